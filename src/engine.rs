@@ -1,0 +1,170 @@
+//! Takes objects from a source, has the systems judge the rollouts that they touch, and keeps a
+//! report of each. It does no I/O, and every method that needs the time is told it.
+
+mod counters;
+mod feeds;
+mod ledger;
+mod progress;
+mod report;
+mod selection;
+
+use std::{sync::Arc, time::Duration};
+
+pub use feeds::{Feed, FeedId, Gap, Health, ResourceReport};
+pub use report::{Clock, Report};
+pub use selection::{Selection, find_kind, suggest};
+
+use self::{feeds::Feeds, ledger::Ledger};
+use crate::{
+    model::{Deadline, Id, Kind, Target, Time},
+    store::{Changes, Sink},
+    systems::System,
+    wire::{Meta, Raw},
+};
+
+pub type SharedEngine = Arc<parking_lot::Mutex<Engine>>;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Each for one kind, or for all. One for a kind wins, and otherwise the last.
+    pub deadlines: Vec<(Option<&'static Kind>, Deadline)>,
+    pub max_blockers: usize,
+    pub stale_after: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { deadlines: Vec::new(), max_blockers: 10, stale_after: Duration::from_mins(3) }
+    }
+}
+
+/// Everything that is served, as of one moment.
+#[derive(Debug)]
+pub struct Snapshot {
+    pub at: Time,
+    /// By system, kind, namespace and name.
+    pub rollouts: Vec<Arc<Report>>,
+    pub resources: Vec<ResourceReport>,
+}
+
+pub struct Engine {
+    settings: Settings,
+    kinds: Vec<&'static Kind>,
+    feeds: Feeds,
+    ledgers: Vec<Ledger>,
+}
+
+impl Engine {
+    pub fn new(systems: Vec<Box<dyn System>>, selection: Selection, settings: Settings, now: Time) -> Self {
+        let Selection { kinds, namespaces } = selection;
+        let chosen = systems.into_iter().filter(|system| system.kinds().iter().any(|kind| kinds.contains(kind)));
+        let ledgers = chosen.map(|system| Ledger::new(system, &kinds)).collect();
+        Self { feeds: Feeds::new(&kinds, &namespaces, now), kinds, ledgers, settings }
+    }
+
+    pub fn shared(self) -> SharedEngine {
+        Arc::new(parking_lot::Mutex::new(self))
+    }
+
+    pub fn kinds(&self) -> &[&'static Kind] {
+        &self.kinds
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// What a source has to deliver.
+    pub fn feeds(&self) -> Vec<Feed> {
+        self.feeds.all()
+    }
+
+    fn each_table(&mut self, feed: FeedId, mut action: impl FnMut(&mut dyn Sink, &mut Changes)) {
+        let resource = self.feeds.resource(feed);
+        for ledger in &mut self.ledgers {
+            ledger.each_table(resource, &mut action);
+        }
+    }
+
+    pub fn begin_list(&mut self, feed: FeedId) {
+        self.each_table(feed, |table, _| table.begin_list(feed.scope));
+    }
+
+    pub fn stage(&mut self, feed: FeedId, raw: Raw<'_>, now: Time) {
+        self.each_table(feed, |table, _| table.stage(feed.scope, raw, now));
+    }
+
+    pub fn commit_list(&mut self, feed: FeedId, now: Time) {
+        self.each_table(feed, |table, changes| table.commit_list(feed.scope, changes));
+        self.set_health(feed, Health::Synced, now);
+    }
+
+    /// Adds or replaces one object. Returns its metadata, if even that could be read.
+    pub fn apply(&mut self, feed: FeedId, raw: Raw<'_>, now: Time) -> Option<Meta> {
+        let mut meta = None;
+        self.each_table(feed, |table, changes| meta = table.apply(feed.scope, raw, now, changes));
+        meta
+    }
+
+    pub fn delete(&mut self, feed: FeedId, meta: &Meta) {
+        self.each_table(feed, |table, changes| table.delete(meta, changes));
+    }
+
+    /// Records an answer from the source. An absent resource loses its objects; a forbidden one
+    /// keeps them, so that its rollouts turn unknown and do not vanish.
+    pub fn set_health(&mut self, feed: FeedId, health: Health, now: Time) {
+        if health == Health::Absent && self.health(feed) != Health::Absent {
+            self.each_table(feed, |table, changes| {
+                table.begin_list(feed.scope);
+                table.commit_list(feed.scope, changes);
+            });
+        }
+        self.feeds.answered(feed, health, now);
+    }
+
+    /// Changes may be going unseen, so the time from now until the next answer counts toward no stall.
+    pub fn interrupt(&mut self, feed: FeedId, now: Time) {
+        self.feeds.interrupt(feed, now);
+    }
+
+    pub fn health(&self, feed: FeedId) -> Health {
+        self.feeds.health(feed)
+    }
+
+    /// Whether every resource has been listed, found absent or refused.
+    pub fn is_ready(&self) -> bool {
+        self.feeds.all_answered()
+    }
+
+    /// Judges again what has changed or come due. Cheap when nothing has.
+    pub fn refresh(&mut self, now: Time) {
+        self.feeds.expire(self.settings.stale_after, now);
+        let changed = self.feeds.take_changed();
+        for ledger in &mut self.ledgers {
+            ledger.refresh(&self.feeds, &changed, &self.settings, now);
+        }
+    }
+
+    pub fn snapshot(&mut self, now: Time) -> Snapshot {
+        self.refresh(now);
+        let mut rollouts: Vec<_> = self.ledgers.iter().flat_map(Ledger::reports).cloned().collect();
+        rollouts.sort_by(|a, b| (a.kind.system, &a.name).cmp(&(b.kind.system, &b.name)));
+        let ledgers = &mut self.ledgers;
+        let resources = self.feeds.reports(&self.kinds, |system, resource| {
+            let of_system = ledgers.iter_mut().filter(|ledger| ledger.serves(system));
+            of_system.filter_map(|ledger| ledger.tally(resource)).max_by_key(|tally| tally.objects)
+        });
+        Snapshot { at: now, rollouts, resources }
+    }
+
+    /// One rollout with all its named targets, worst first.
+    pub fn detail(&mut self, rollout: Id, now: Time) -> Option<(Arc<Report>, Vec<Target>)> {
+        self.refresh(now);
+        self.ledgers.iter().find_map(|ledger| ledger.detail(rollout, now))
+    }
+
+    /// How many times a rollout has been judged.
+    pub fn evaluations(&self) -> u64 {
+        self.ledgers.iter().map(Ledger::evaluations).sum()
+    }
+}

@@ -1,0 +1,76 @@
+//! Progress for kinds that publish only counters, where no target can be told from another.
+
+use crate::model::{Counts, State, Time};
+
+#[derive(Default)]
+pub(super) struct CounterHistory {
+    previous: Counts,
+    /// The fewest and the most targets outdated in this stretch of work.
+    fewest: u64,
+    most: u64,
+    /// The outdated count last moved down.
+    falling: bool,
+    /// Steps counted above `fewest`. Each target counts once, so the total bounds them.
+    steps: u64,
+    failed_since: Option<Time>,
+    not_ready_since: Option<Time>,
+}
+
+fn outdated(counts: &Counts) -> u64 {
+    counts.total() - counts.up_to_date()
+}
+
+impl CounterHistory {
+    /// Returns whether the change is progress.
+    pub fn observe(&mut self, counts: &Counts, afresh: bool, now: Time) -> bool {
+        self.date_states(counts, afresh, now);
+        let previous = std::mem::replace(&mut self.previous, *counts);
+        let (before, after) = (outdated(&previous), outdated(counts));
+        if afresh {
+            (self.fewest, self.most, self.falling, self.steps) = (after, after, false, 0);
+            return false;
+        }
+        if after > self.most {
+            self.most = after;
+            // No target joined, so the change has only now reached the counters.
+            if counts.total() <= previous.total() {
+                self.fewest = after;
+            }
+        }
+        // After many targets join, a steady fall is progress before it reaches the old low.
+        // One that joins and finishes beside a stuck one only returns to that low.
+        let steady = after < before && self.falling && after > self.fewest && self.steps < counts.total();
+        self.steps += u64::from(steady);
+        if after != before {
+            self.falling = after < before;
+        }
+        let new_low = after < self.fewest;
+        self.fewest = self.fewest.min(after);
+        new_low || steady
+    }
+
+    fn date_states(&mut self, counts: &Counts, afresh: bool, now: Time) {
+        let earlier = |since: Option<Time>| Some(since.unwrap_or(now).min(now));
+        // A retry can show as updating for a while. Progress since then means that it worked.
+        let may_be_retrying = counts[State::Updating] > 0 && !afresh && outdated(counts) >= outdated(&self.previous);
+        self.failed_since = match counts[State::Failed] {
+            0 => self.failed_since.filter(|_| may_be_retrying),
+            _ => earlier(self.failed_since),
+        };
+        // When the count falls, the one that recovered may have been the longest-standing.
+        self.not_ready_since = match counts[State::NotReady] {
+            0 => None,
+            count if count < self.previous[State::NotReady] => Some(now),
+            _ => earlier(self.not_ready_since),
+        };
+    }
+
+    pub fn since(&self, state: State) -> Option<Time> {
+        let since = match state {
+            State::Failed => self.failed_since,
+            State::NotReady => self.not_ready_since,
+            _ => None,
+        };
+        since.filter(|_| self.previous[state] > 0)
+    }
+}

@@ -1,0 +1,192 @@
+//! The verdict on one rollout: its phase, and the figures that every output shows.
+
+use std::time::Duration;
+
+use super::{Gap, Settings, progress::Tracker};
+use crate::model::{
+    Counts, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
+};
+
+/// A target that has not failed becomes a blocker only after this long, so that churn makes no series.
+const BLOCKER_PATIENCE: Duration = Duration::from_mins(5);
+
+/// The progress clock of the current or latest stretch of work.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Clock {
+    pub started: Option<Time>,
+    pub last_progress: Option<Time>,
+    /// Nothing dated the work, so both times are when it was first seen.
+    pub assumed: bool,
+}
+
+/// Whatever is not known is `None`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    pub kind: &'static Kind,
+    pub name: Name,
+    pub labels: Labels,
+    pub phase: Phase,
+    /// The resources that it needs and that cannot be read.
+    pub gaps: Vec<Gap>,
+    /// Its own object could not be decoded.
+    pub unreadable: bool,
+    /// A watch that it needs has just broken, so the rest may be out of date by up to `--stale-after`.
+    pub interrupted: bool,
+    pub paused: bool,
+    pub deleting: bool,
+    /// Upstream publishes only counters, so its targets have no names.
+    pub counters_only: bool,
+    /// All in the state `unknown` while it is blind.
+    pub counts: Option<Counts>,
+    pub outdated: Option<Outdated>,
+    pub skipped: Option<u64>,
+    pub failed_since: Option<Time>,
+    pub not_ready_since: Option<Time>,
+    pub generation: Option<i64>,
+    pub observed_generation: Option<i64>,
+    pub max_concurrent: Option<u64>,
+    pub clock: Clock,
+    pub deadline: Option<Duration>,
+    pub error: Option<Fault>,
+    pub versions: Option<Versions>,
+    /// Worst first, each with its `since`.
+    pub blockers: Vec<Target>,
+}
+
+impl Report {
+    pub fn is_blind(&self) -> bool {
+        self.unreadable || !self.gaps.is_empty()
+    }
+
+    pub fn up_to_date(&self) -> Option<u64> {
+        self.counts.filter(|_| !self.is_blind()).map(|counts| counts.up_to_date())
+    }
+
+    pub fn ratio(&self) -> Option<f64> {
+        self.counts.filter(|_| !self.is_blind())?.ratio()
+    }
+
+    pub fn generation_lag(&self) -> Option<i64> {
+        lag(self.generation, self.observed_generation)
+    }
+
+    /// For a rollout whose inputs cannot all be read: nothing that may have changed since.
+    pub(super) fn blind(rollout: &Rollout, gaps: Vec<Gap>, settings: &Settings) -> Self {
+        let counts = rollout.targets.counts().filter(|counts| counts.total() > 0);
+        Self { gaps, counts: counts.map(|counts| counts.all_unknown()), ..Self::bare(rollout, settings) }
+    }
+
+    fn bare(rollout: &Rollout, settings: &Settings) -> Self {
+        let flag_for = |kind| settings.deadlines.iter().rfind(|(of, _)| *of == kind).map(|(_, deadline)| *deadline);
+        let deadline = rollout.header.deadline.or_else(|| flag_for(Some(rollout.kind))).or_else(|| flag_for(None));
+        Self {
+            kind: rollout.kind,
+            name: rollout.header.name.clone(),
+            labels: rollout.header.labels.clone(),
+            phase: Phase::Unknown,
+            gaps: Vec::new(),
+            unreadable: rollout.targets == Targets::Unreadable,
+            interrupted: false,
+            paused: false,
+            deleting: false,
+            counters_only: matches!(rollout.targets, Targets::Counted(_)),
+            counts: None,
+            outdated: None,
+            skipped: None,
+            failed_since: None,
+            not_ready_since: None,
+            generation: None,
+            observed_generation: None,
+            max_concurrent: None,
+            clock: Clock::default(),
+            deadline: deadline.unwrap_or(rollout.default_deadline).duration(),
+            error: None,
+            versions: None,
+            blockers: Vec::new(),
+        }
+    }
+
+    /// Also returns when the verdict may change with no object changing.
+    pub(super) fn judge(
+        rollout: &Rollout,
+        tracker: &mut Tracker,
+        interrupted_at: Option<Time>,
+        settings: &Settings,
+        now: Time,
+    ) -> (Self, Option<Time>) {
+        let bare = Self::bare(rollout, settings);
+        let counts = rollout.targets.counts();
+        let observed_generation = tracker.observed_generation(rollout);
+        let work_remains = counts.is_some_and(|counts| counts.has_work())
+            || lag(rollout.header.generation, observed_generation) > Some(0)
+            || rollout.error.is_some()
+            || rollout.unfinished;
+        let clock = tracker.observe(rollout, work_remains, now);
+
+        let last_allowed = clock.last_progress.zip(bare.deadline).map(|(progress, deadline)| progress.plus(deadline));
+        let overdue = last_allowed.is_some_and(|limit| interrupted_at.unwrap_or(now).min(now) > limit);
+        let phase = phase(counts, rollout.is_held(), work_remains, overdue);
+        tracker.note_stalled(phase == Phase::Stalled);
+
+        let troubled =
+            rollout.named_targets().iter().filter(|target| !target.is_up_to_date() || target.state == State::NotReady);
+        let (blockers, next_blocker_at) =
+            blockers(troubled.map(|target| tracker.timed(target)), settings.max_blockers, now);
+        let stalls_at =
+            last_allowed.filter(|_| phase == Phase::Progressing).map(|limit| limit.plus(Duration::from_secs(1)));
+        let recheck_at =
+            [rollout.recheck_at, stalls_at, next_blocker_at].into_iter().flatten().filter(|at| *at > now).min();
+
+        let report = Self {
+            phase,
+            interrupted: interrupted_at.is_some(),
+            paused: rollout.paused,
+            deleting: rollout.header.deleting,
+            counts,
+            outdated: rollout.outdated,
+            skipped: rollout.skipped,
+            failed_since: tracker.longest_standing(State::Failed),
+            not_ready_since: tracker.longest_standing(State::NotReady),
+            generation: rollout.header.generation,
+            observed_generation,
+            max_concurrent: rollout.max_concurrent,
+            clock,
+            error: rollout.error.clone(),
+            versions: rollout.versions.clone(),
+            blockers,
+            ..bare
+        };
+        (report, recheck_at)
+    }
+}
+
+fn lag(generation: Option<i64>, observed: Option<i64>) -> Option<i64> {
+    // A restored object can have observed more generations than it has.
+    Some(generation?.saturating_sub(observed?).max(0))
+}
+
+fn phase(counts: Option<Counts>, held: bool, work_remains: bool, overdue: bool) -> Phase {
+    let unheld = match counts {
+        _ if work_remains && overdue => Phase::Stalled,
+        _ if work_remains => Phase::Progressing,
+        None => Phase::Unknown,
+        Some(counts) if counts[State::Unknown] > 0 => Phase::Unknown,
+        Some(counts) if counts.up_to_date() < counts.total() => Phase::Held,
+        Some(counts) if counts.total() == 0 => Phase::Empty,
+        Some(_) => Phase::Complete,
+    };
+    if held && !matches!(unheld, Phase::Complete | Phase::Empty) { Phase::Held } else { unheld }
+}
+
+/// The worst targets, and when the next one has waited long enough to join them.
+fn blockers(troubled: impl Iterator<Item = Target>, most: usize, now: Time) -> (Vec<Target>, Option<Time>) {
+    let counts_from = |target: &Target| match target.state {
+        State::Failed => now,
+        _ => target.since.unwrap_or(now).plus(BLOCKER_PATIENCE),
+    };
+    let (mut blockers, young): (Vec<_>, Vec<_>) = troubled.partition(|target| counts_from(target) <= now);
+    blockers.sort_by(|a, b| a.severity().cmp(&b.severity()));
+    blockers.truncate(most);
+    blockers.shrink_to_fit();
+    (blockers, young.iter().map(counts_from).min())
+}

@@ -1,0 +1,13 @@
+//! The internals of the `rollout-exporter` binary, as a library so that its tests and benchmark can
+//! reach them. Nothing here is a public API. `docs/architecture.md` shows how the parts relate.
+#![doc(hidden)]
+
+pub mod cli;
+pub mod engine;
+pub mod metrics;
+pub mod model;
+pub mod server;
+pub mod source;
+pub mod store;
+pub mod systems;
+pub mod wire;

@@ -1,0 +1,164 @@
+//! Encodes a snapshot in Prometheus's classic text format.
+//!
+//! Nothing is stored between scrapes, so a rollout's series go when it goes. [`families`] is the one
+//! table behind the output and `docs/metrics.md`.
+
+mod allowlist;
+mod exporter;
+mod process;
+mod requests;
+mod rollouts;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text},
+    metrics::MetricType,
+    registry::Registry,
+};
+
+pub use allowlist::LabelAllowlist;
+pub use prometheus_text::CONTENT_TYPE;
+pub use requests::{RequestCounts, RequestKey};
+
+use self::process::Process;
+use crate::{
+    engine::{Report, ResourceReport, Snapshot},
+    model::Time,
+};
+
+pub const ROLLOUT_LABELS: [&str; 4] = ["system", "kind", "rollout_namespace", "rollout"];
+pub const RESOURCE_LABELS: [&str; 3] = ["system", "group", "resource"];
+
+/// Everything that one scrape shows.
+#[derive(Debug)]
+pub struct Scrape {
+    pub snapshot: Snapshot,
+    pub allowlist: Arc<LabelAllowlist>,
+    pub requests: Arc<RequestCounts>,
+    /// How long the scrape before this one took.
+    pub previous_duration: Option<Duration>,
+}
+
+impl Scrape {
+    pub fn encode(self, output: &mut impl fmt::Write) -> fmt::Result {
+        let mut registry = Registry::default();
+        registry.register_collector(Box::new(self));
+        prometheus_text::encode(output, &registry)
+    }
+}
+
+pub struct Family {
+    /// As served, so with `_total` on a counter.
+    pub name: &'static str,
+    pub help: &'static str,
+    /// Beside those that its subject gives every series.
+    pub labels: &'static [&'static str],
+    pub subject: Subject,
+}
+
+/// What a family has series for, and the function that emits them.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Rollout(fn(&Report, &mut Series<'_, '_>) -> fmt::Result),
+    /// Has the labels of a rollout, and those in the allowlist.
+    RolloutLabels,
+    Resource(fn(&ResourceReport, &mut Series<'_, '_>) -> fmt::Result),
+    Exporter(fn(&Scrape, &mut Series<'_, '_>) -> fmt::Result),
+    Process(fn(&Process) -> Option<f64>),
+}
+
+impl Family {
+    pub fn is_counter(&self) -> bool {
+        self.name.ends_with("_total")
+    }
+
+    pub fn subject_labels(&self) -> &'static [&'static str] {
+        match self.subject {
+            Subject::Rollout(_) | Subject::RolloutLabels => &ROLLOUT_LABELS,
+            Subject::Resource(_) => &RESOURCE_LABELS,
+            Subject::Exporter(_) | Subject::Process(_) => &[],
+        }
+    }
+}
+
+/// Sorted by name.
+pub fn families() -> impl Iterator<Item = &'static Family> {
+    rollouts::FAMILIES.iter().chain(process::FAMILIES).chain(exporter::FAMILIES)
+}
+
+/// Writes the series of one family.
+pub struct Series<'a, 'e> {
+    family: &'static Family,
+    encoder: MetricEncoder<'e>,
+    /// The labels of the present subject.
+    subject: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Series<'a, '_> {
+    fn about(&mut self, values: &[&'a str]) {
+        self.subject.clear();
+        self.subject.extend(self.family.subject_labels().iter().copied().zip(values.iter().copied()));
+    }
+
+    fn about_rollout(&mut self, report: &'a Report) {
+        self.about(&[report.kind.system, report.kind.name, report.name.namespace(), report.name.name()]);
+    }
+
+    /// One series, with a value for each of the family's own labels.
+    fn labelled<const N: usize>(&mut self, values: [&str; N], value: f64) -> fmt::Result {
+        let own: [_; N] = std::array::from_fn(|index| (self.family.labels[index], values[index]));
+        let labels = (self.subject.as_slice(), own);
+        let mut encoder = self.encoder.encode_family(&labels)?;
+        if self.family.is_counter() {
+            encoder.encode_counter::<NoLabelSet, _, u64>(&value, None)
+        } else if value.fract() == 0.0 && value.abs() < 1e15 {
+            encoder.encode_gauge(&(value as i64))
+        } else {
+            encoder.encode_gauge(&value)
+        }
+    }
+
+    /// What is not known is left out.
+    fn value(&mut self, value: Option<f64>) -> fmt::Result {
+        value.map_or(Ok(()), |value| self.labelled([], value))
+    }
+}
+
+fn timestamp(time: Time) -> f64 {
+    time.unix() as f64
+}
+
+impl Collector for Scrape {
+    fn encode(&self, mut descriptors: DescriptorEncoder) -> fmt::Result {
+        let Snapshot { rollouts, resources, .. } = &self.snapshot;
+        let process = Process::read();
+        for family in families() {
+            let (name, metric_type) = match family.name.strip_suffix("_total") {
+                Some(name) => (name, MetricType::Counter),
+                None => (family.name, MetricType::Gauge),
+            };
+            let encoder = descriptors.encode_descriptor(name, family.help, None, metric_type)?;
+            let mut series = Series { family, encoder, subject: Vec::new() };
+            match family.subject {
+                Subject::Rollout(emit) => rollouts.iter().try_for_each(|report| {
+                    series.about_rollout(report);
+                    emit(report, &mut series)
+                }),
+                Subject::RolloutLabels => rollouts.iter().try_for_each(|report| {
+                    series.about_rollout(report);
+                    series.subject.extend(self.allowlist.pick(&report.labels));
+                    series.labelled([], 1.0)
+                }),
+                Subject::Resource(emit) => resources.iter().try_for_each(|report| {
+                    series.about(&[report.system, report.resource.group, report.resource.plural]);
+                    emit(report, &mut series)
+                }),
+                Subject::Exporter(emit) => emit(self, &mut series),
+                Subject::Process(read) => series.value(read(&process)),
+            }?;
+        }
+        Ok(())
+    }
+}

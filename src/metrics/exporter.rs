@@ -1,0 +1,60 @@
+//! The `rollout_exporter_*` families.
+
+use super::{Family, Subject, timestamp};
+use crate::engine::Health;
+
+pub static FAMILIES: &[Family] = &[
+    Family {
+        name: "rollout_exporter_api_requests_total",
+        help: "Requests to the API server. The code is the HTTP status, or error when none came. Discovery has an empty resource.",
+        labels: &["group", "resource", "verb", "code"],
+        subject: Subject::Exporter(|scrape, series| {
+            scrape.requests.totals().into_iter().try_for_each(|(key, count)| {
+                let code = key.code.as_ref().map_or("error", http::StatusCode::as_str);
+                series.labelled([key.group, key.resource, key.verb, code], count as f64)
+            })
+        }),
+    },
+    Family {
+        name: "rollout_exporter_build_info",
+        help: "1, with the exporter's version.",
+        labels: &["version"],
+        subject: Subject::Exporter(|_, series| series.labelled([env!("CARGO_PKG_VERSION")], 1.0)),
+    },
+    Family {
+        name: "rollout_exporter_resource_last_contact_timestamp_seconds",
+        help: "When the API server last answered for the resource. Absent until it has.",
+        labels: &[],
+        subject: Subject::Resource(|report, series| series.value(report.last_contact.map(timestamp))),
+    },
+    Family {
+        name: "rollout_exporter_resource_objects",
+        help: "Objects of the resource whose facts are held.",
+        labels: &[],
+        subject: Subject::Resource(|report, series| series.labelled([], report.tally.objects as f64)),
+    },
+    Family {
+        name: "rollout_exporter_resource_status",
+        help: "1 for the resource's status and 0 for the other four, once for each system that needs it.",
+        labels: &["status"],
+        subject: Subject::Resource(|report, series| {
+            Health::NAMES
+                .into_iter()
+                .try_for_each(|name| series.labelled([name], f64::from(name == report.health.as_str())))
+        }),
+    },
+    Family {
+        name: "rollout_exporter_resource_undecodable_objects",
+        help: "Objects of the resource that cannot be decoded at present. Their targets or rollouts are unknown.",
+        labels: &[],
+        subject: Subject::Resource(|report, series| series.labelled([], report.tally.undecodable as f64)),
+    },
+    Family {
+        name: "rollout_exporter_scrape_duration_seconds",
+        help: "How long the previous scrape took to evaluate and encode.",
+        labels: &[],
+        subject: Subject::Exporter(|scrape, series| {
+            series.value(scrape.previous_duration.map(|duration| duration.as_secs_f64()))
+        }),
+    },
+];

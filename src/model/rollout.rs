@@ -1,0 +1,205 @@
+use std::{str::FromStr, sync::Arc, time::Duration};
+
+use compact_str::CompactString;
+
+use super::{Counts, Id, Kind, Message, Name, Resource, Target, Time};
+
+pub type Labels = Arc<[(CompactString, CompactString)]>;
+
+/// How long work may remain without progress.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Deadline {
+    After(Duration),
+    Off,
+}
+
+impl Deadline {
+    pub const ANNOTATION: &str = "rollout-exporter/progress-deadline";
+
+    pub fn duration(self) -> Option<Duration> {
+        match self {
+            Self::After(duration) => Some(duration),
+            Self::Off => None,
+        }
+    }
+}
+
+impl FromStr for Deadline {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match (text.trim(), humantime::parse_duration(text)) {
+            ("off", _) => Ok(Self::Off),
+            (_, Ok(duration)) if duration.as_secs() > 0 => Ok(Self::After(duration)),
+            _ => Err("expected a duration of at least a second, such as 45m or 2h, or off"),
+        }
+    }
+}
+
+/// What every rollout takes from its object's metadata.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Header {
+    pub name: Name,
+    /// A hash. A recreated object is a new rollout.
+    pub uid: u64,
+    pub generation: Option<i64>,
+    pub created: Option<Time>,
+    pub deleting: bool,
+    pub labels: Labels,
+    /// From the annotation.
+    pub deadline: Option<Deadline>,
+    pub deadline_is_malformed: bool,
+}
+
+impl Header {
+    /// For a rollout that no object stands for.
+    pub fn named(name: Name) -> Self {
+        Self {
+            name,
+            uid: 0,
+            generation: None,
+            created: None,
+            deleting: false,
+            labels: Labels::default(),
+            deadline: None,
+            deadline_is_malformed: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Targets {
+    /// Each name once.
+    Named(Vec<Target>),
+    /// Upstream publishes only counters.
+    Counted(Counts),
+    /// The rollout's own object could not be decoded.
+    Unreadable,
+    /// Upstream has not said yet how many there are. Unless work remains, the phase is `unknown`.
+    NotReported,
+}
+
+impl Targets {
+    pub fn counts(&self) -> Option<Counts> {
+        match self {
+            Self::Named(targets) => {
+                let mut counts = Counts::default();
+                for target in targets {
+                    counts.add(target.state, target.is_up_to_date(), 1);
+                }
+                Some(counts)
+            }
+            Self::Counted(counts) => Some(*counts),
+            Self::Unreadable | Self::NotReported => None,
+        }
+    }
+}
+
+/// How far the controller has got with the object's generations.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Observed {
+    At(i64),
+    /// Not the current one. The lag is the distance to the last one seen observed, and at least 1.
+    Behind,
+}
+
+/// A fault that belongs to no single target.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub reason: &'static str,
+    pub message: Option<Message>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Versions {
+    pub desired: CompactString,
+    /// Empty until one has completed.
+    pub last_completed: CompactString,
+}
+
+/// Why a pool's outdated targets are so.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Outdated {
+    pub spec: u64,
+    pub provider: u64,
+}
+
+/// What a system makes of its objects at one moment. The engine adds the history and the phase.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rollout {
+    pub kind: &'static Kind,
+    pub header: Header,
+    pub targets: Targets,
+    /// Paused as a whole. Deletion is in the header.
+    pub paused: bool,
+    /// The system says that work remains, whatever the targets look like.
+    pub unfinished: bool,
+    pub error: Option<Fault>,
+    pub observed: Option<Observed>,
+    /// Changes with a new spec, and not with replicas, budgets or limits. A change restarts the clock.
+    pub revision: u64,
+    pub max_concurrent: Option<u64>,
+    pub versions: Option<Versions>,
+    pub outdated: Option<Outdated>,
+    /// Objects that look like targets and that upstream does not count.
+    pub skipped: Option<u64>,
+    /// Applies when neither a flag nor the annotation sets one.
+    pub default_deadline: Deadline,
+    /// When the current or latest work began. Read only at first sight. It must be `None` when the
+    /// objects cannot rule out that the work which remains began, or a hold ended, a moment ago:
+    /// an old date here is how a restart would cause a stall.
+    pub started: Option<Time>,
+    /// The latest timestamp that could be progress or the start of work. Read only at first sight.
+    pub last_activity: Option<Time>,
+    /// When the answer may change with no object changing.
+    pub recheck_at: Option<Time>,
+    /// Objects with `Reach::Referrers` that it was judged by, beside those named like its targets.
+    pub depends_on: Vec<Id>,
+    /// Those of its kind's `may_need` that it uses.
+    pub also_needs: Vec<&'static Resource>,
+    /// Those of its kind's `needs` that a dump may lack without changing this answer.
+    pub optional_in_dumps: &'static [&'static Resource],
+}
+
+impl Rollout {
+    /// With nothing else to say. Set the rest with struct update syntax.
+    pub fn new(kind: &'static Kind, header: &Header, targets: Targets) -> Self {
+        Self {
+            kind,
+            header: header.clone(),
+            targets,
+            paused: false,
+            unfinished: false,
+            error: None,
+            observed: None,
+            revision: 0,
+            max_concurrent: None,
+            versions: None,
+            outdated: None,
+            skipped: None,
+            default_deadline: Deadline::After(kind.pace.deadline),
+            started: None,
+            last_activity: None,
+            recheck_at: None,
+            depends_on: Vec::new(),
+            also_needs: Vec::new(),
+            optional_in_dumps: &[],
+        }
+    }
+
+    pub fn unreadable(kind: &'static Kind, name: &Name) -> Self {
+        Self::new(kind, &Header::named(name.clone()), Targets::Unreadable)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.paused || self.header.deleting
+    }
+
+    /// Empty where upstream publishes only counters.
+    pub fn named_targets(&self) -> &[Target] {
+        match &self.targets {
+            Targets::Named(targets) => targets,
+            _ => &[],
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Keeps the engine in step with an API server: discovery says what is served, and each resource
+//! that an installed kind needs gets one list and watch.
+//!
+//! kube supplies the configuration, credentials and TLS. Its stock watcher is not used: it holds
+//! whole pages, fails a list on one bad object, and cannot tell a quiet resource from a dead link.
+
+mod api;
+mod backoff;
+mod connect;
+mod discovery;
+mod watcher;
+
+use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
+
+use anyhow::{Result, bail};
+use tokio::{
+    task::{AbortHandle, JoinSet},
+    time::sleep,
+};
+
+pub use connect::{Connection, connect};
+
+use self::{
+    api::Api,
+    backoff::{Backoff, Pacing},
+    discovery::{Discovery, Endpoint},
+    watcher::Watcher,
+};
+use crate::{
+    engine::{Feed, FeedId, Health, SharedEngine},
+    metrics::RequestCounts,
+    model::Time,
+};
+
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
+/// Discovery is the probe that notices the end of an outage and wakes the watchers.
+const DISCOVERY_RETRY_CAP: Duration = Duration::from_secs(10);
+
+/// What the supervisor and its watchers share.
+struct Context {
+    api: Api,
+    engine: SharedEngine,
+    pacing: Pacing,
+    /// Notified by a watcher whose resource has gone.
+    rediscover: tokio::sync::Notify,
+    /// How long a quiet watch stays open. Its clean end proves that the link is alive.
+    watch_timeout: Duration,
+}
+
+/// Runs until a task dies, which must end the process: a frozen watch would be served as the truth.
+pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<RequestCounts>) -> Result<Infallible> {
+    let (stale_after, feeds, kinds) = {
+        let engine = engine.lock();
+        (engine.settings().stale_after, engine.feeds(), engine.kinds().to_vec())
+    };
+    let watch_timeout = (stale_after / 3).clamp(Duration::from_secs(1), Duration::from_mins(5));
+    let api = Api::new(connection, requests, watch_timeout);
+    let context =
+        Arc::new(Context { api, engine, pacing: Pacing::default(), rediscover: Default::default(), watch_timeout });
+    let mut supervisor = Supervisor { context: context.clone(), feeds, running: HashMap::new(), tasks: JoinSet::new() };
+    let mut discovery = Discovery::new(kinds);
+    let (mut backoff, mut hurried_backoff) = (Backoff::default(), Backoff::default());
+    let (mut failing, mut hurried) = (false, false);
+    loop {
+        let outcome = discovery.refresh(&context.api, hurried).await;
+        supervisor.reconcile(&discovery);
+        let (least, most) = match &outcome {
+            Ok(()) => {
+                if failing {
+                    tracing::info!("discovery works again");
+                    context.pacing.wake_all();
+                }
+                backoff.reset();
+                let least = if hurried { hurried_backoff.next(DISCOVERY_INTERVAL) } else { Duration::ZERO };
+                (least, watch_timeout.min(DISCOVERY_INTERVAL))
+            }
+            Err(failure) => {
+                if !failing {
+                    tracing::warn!(server = context.api.server(), error = ?failure.to_string(), "discovery failed; retrying");
+                }
+                let delay = backoff.next(DISCOVERY_RETRY_CAP).max(failure.retry_after());
+                (delay, delay)
+            }
+        };
+        failing = outcome.is_err();
+        let asked = async {
+            sleep(least).await;
+            context.rediscover.notified().await;
+        };
+        hurried = tokio::select! {
+            () = sleep(most) => hurried && failing,
+            () = asked => true,
+            error = supervisor.next_death() => bail!("a watch task died: {error}"),
+        };
+        if !hurried {
+            hurried_backoff.reset();
+        }
+    }
+}
+
+struct Supervisor {
+    context: Arc<Context>,
+    feeds: Vec<Feed>,
+    running: HashMap<FeedId, (Endpoint, AbortHandle)>,
+    tasks: JoinSet<Infallible>,
+}
+
+impl Supervisor {
+    /// Leaves exactly one watcher on each wanted resource, at the version that is served.
+    fn reconcile(&mut self, discovery: &Discovery) {
+        let now = Time::now();
+        for feed in &self.feeds {
+            let Some(wanted) = discovery.wanted(feed) else { continue };
+            if wanted.is_some() && self.running.get(&feed.id).map(|(endpoint, _)| endpoint) == wanted {
+                continue;
+            }
+            let was_running = self.running.remove(&feed.id).inspect(|(_, task)| task.abort()).is_some();
+            let mut engine = self.context.engine.lock();
+            let Some(endpoint) = wanted else {
+                if was_running {
+                    tracing::info!(resource = %feed.resource, "no longer served or needed");
+                }
+                engine.set_health(feed.id, Health::Absent, now);
+                continue;
+            };
+            if was_running {
+                engine.interrupt(feed.id, now);
+            } else if engine.health(feed.id) == Health::Absent {
+                engine.set_health(feed.id, Health::Syncing, now);
+            }
+            let watcher = Watcher::new(self.context.clone(), feed.clone(), endpoint.clone());
+            self.running.insert(feed.id, (endpoint.clone(), self.tasks.spawn(watcher.run())));
+        }
+    }
+
+    async fn next_death(&mut self) -> tokio::task::JoinError {
+        loop {
+            match self.tasks.join_next().await {
+                Some(Err(error)) if error.is_cancelled() => {}
+                Some(Err(error)) => return error,
+                None => std::future::pending().await,
+            }
+        }
+    }
+}

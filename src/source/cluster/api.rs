@@ -1,0 +1,142 @@
+//! GET requests to the API server, each counted and with a deadline on every read.
+
+use std::{error::Error, fmt, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Request, StatusCode, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use super::{Connection, connect::first_line};
+use crate::{
+    metrics::{RequestCounts, RequestKey},
+    source::framing::{FramingError, MAX_OBJECT_BYTES},
+};
+
+const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
+
+/// Why a request came to nothing. It never holds the server's message, which can quote an object.
+#[derive(Debug)]
+pub enum Failure {
+    Refused { code: StatusCode, retry_after: Duration },
+    Transport(String),
+    Silence,
+    Malformed(String),
+}
+
+impl Failure {
+    pub fn code(&self) -> Option<StatusCode> {
+        match self {
+            Self::Refused { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    pub fn retry_after(&self) -> Duration {
+        match self {
+            Self::Refused { retry_after, .. } => (*retry_after).min(LONGEST_RETRY_AFTER),
+            _ => Duration::ZERO,
+        }
+    }
+
+    fn transport(error: &kube::Error) -> Self {
+        let causes = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
+        Self::Transport(causes.last().map(|cause| first_line(&cause)).unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused { code, .. } => write!(f, "the server answered {code}"),
+            Self::Transport(cause) => f.write_str(cause),
+            Self::Silence => f.write_str("the connection went silent"),
+            Self::Malformed(what) => write!(f, "malformed reply: {what}"),
+        }
+    }
+}
+
+impl From<FramingError> for Failure {
+    fn from(error: FramingError) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Failure {
+    fn from(_: serde_json::Error) -> Self {
+        Self::Malformed("unexpected JSON".to_owned())
+    }
+}
+
+pub struct Api {
+    connection: Connection,
+    requests: Arc<RequestCounts>,
+    /// How long an ordinary request may be silent.
+    pub patience: Duration,
+}
+
+impl Api {
+    pub fn new(connection: Connection, requests: Arc<RequestCounts>, watch_timeout: Duration) -> Self {
+        Self { connection, requests, patience: watch_timeout.clamp(Duration::from_secs(10), Duration::from_mins(1)) }
+    }
+
+    pub fn server(&self) -> &str {
+        &self.connection.server
+    }
+
+    /// `key` names the request in the metrics. `patience` bounds each wait for more of the reply.
+    pub async fn get(&self, path: &str, key: RequestKey, patience: Duration) -> Result<Reply, Failure> {
+        let request = Request::get(path)
+            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT_ENCODING, "identity")
+            .header(header::USER_AGENT, concat!("rollout-exporter/", env!("CARGO_PKG_VERSION")))
+            .body(Body::empty())
+            .map_err(|error| Failure::Malformed(error.to_string()))?;
+        let response = match timeout(patience, self.connection.client.send(request)).await {
+            Ok(sent) => sent.map_err(|error| Failure::transport(&error)),
+            Err(_) => Err(Failure::Silence),
+        };
+        self.requests.record(RequestKey { code: response.as_ref().ok().map(http::Response::status), ..key });
+        let (head, body) = response?.into_parts();
+        let reply = Reply { body, patience };
+        if head.status.is_success() {
+            return Ok(reply);
+        }
+        // Reading the refusal to its end lets the connection be used again.
+        let _ = timeout(Duration::from_secs(1), reply.whole()).await;
+        let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        Err(Failure::Refused { code: head.status, retry_after: Duration::from_secs(seconds.unwrap_or(0)) })
+    }
+
+    pub async fn discover<T: DeserializeOwned>(&self, path: &str, group: &'static str) -> Result<T, Failure> {
+        let key = RequestKey { group, resource: "", verb: "get", code: None };
+        Ok(serde_json::from_slice(&self.get(path, key, self.patience).await?.whole().await?)?)
+    }
+}
+
+pub struct Reply {
+    body: Body,
+    patience: Duration,
+}
+
+impl Reply {
+    /// `None` at the clean end of the reply.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+        let frame = timeout(self.patience, self.body.frame()).await.map_err(|_| Failure::Silence)?;
+        let frame = frame.transpose().map_err(|error| Failure::transport(&error))?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    async fn whole(mut self) -> Result<Vec<u8>, Failure> {
+        let mut whole = Vec::new();
+        while let Some(chunk) = self.chunk().await? {
+            if whole.len() + chunk.len() > MAX_OBJECT_BYTES {
+                return Err(FramingError::TooLarge.into());
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole)
+    }
+}

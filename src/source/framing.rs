@@ -1,0 +1,177 @@
+//! Cuts a stream of bytes into single objects, so that no list is ever held whole.
+//!
+//! serde_json can stream from a reader, but at four times the cost of parsing a slice, and it cannot
+//! go on after one bad object.
+
+use std::fmt;
+
+/// Far above etcd's 1.5 MiB, since indentation and escapes inflate an object in a dump.
+pub const MAX_OBJECT_BYTES: usize = 32 << 20;
+
+#[derive(Debug, PartialEq)]
+pub enum FramingError {
+    TooLarge,
+    NotAnObject,
+    Truncated,
+}
+
+impl fmt::Display for FramingError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLarge => write!(f, "an object is larger than {} MiB", MAX_OBJECT_BYTES >> 20),
+            Self::NotAnObject => f.write_str("expected a JSON object"),
+            Self::Truncated => f.write_str("the input ends in the middle of an object"),
+        }
+    }
+}
+
+impl std::error::Error for FramingError {}
+
+#[derive(Debug, PartialEq)]
+pub enum Piece<'a> {
+    /// One element of a top-level object's `items`.
+    Item(&'a [u8]),
+    /// A top-level object, with its `items` emptied. It comes after them.
+    Document(&'a [u8]),
+}
+
+/// Splits a sequence of JSON objects. It follows only strings and brackets, and leaves it to the
+/// parser to find other faults in each piece.
+#[derive(Default)]
+pub struct Splitter {
+    document: Vec<u8>,
+    item: Vec<u8>,
+    depth: usize,
+    in_items: bool,
+    in_string: bool,
+    after_backslash: bool,
+}
+
+/// The depth just inside the `items` array.
+const ITEMS_DEPTH: usize = 2;
+
+impl Splitter {
+    pub fn feed<E: From<FramingError>>(
+        &mut self,
+        mut input: &[u8],
+        mut emit: impl FnMut(Piece<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while let Some(&byte) = input.first() {
+            let between_items = self.in_items && self.depth == ITEMS_DEPTH;
+            if (between_items || self.depth == 0) && byte != b'{' {
+                match byte {
+                    b' ' | b'\t' | b'\r' | b'\n' => {}
+                    b',' if between_items => {}
+                    b']' if between_items => {
+                        self.document.push(byte);
+                        self.in_items = false;
+                        self.depth -= 1;
+                    }
+                    _ => return Err(FramingError::NotAnObject.into()),
+                }
+                input = &input[1..];
+                continue;
+            }
+            let (taken, rest) = input.split_at(self.scan(input));
+            input = rest;
+            if self.in_items {
+                append(&mut self.item, taken)?;
+                if self.depth == ITEMS_DEPTH {
+                    emit(Piece::Item(&self.item))?;
+                    self.item.clear();
+                }
+            } else {
+                append(&mut self.document, taken)?;
+                self.in_items = self.depth == ITEMS_DEPTH && !self.in_string && opens_items(&self.document);
+                if self.depth == 0 {
+                    emit(Piece::Document(&self.document))?;
+                    self.document.clear();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Advances to the end of the input or of the present piece, or just into a top-level field's array.
+    fn scan(&mut self, input: &[u8]) -> usize {
+        let floor = if self.in_items { ITEMS_DEPTH } else { 0 };
+        let mut position = 0;
+        while let Some(&byte) = input.get(position) {
+            position += 1;
+            if self.in_string {
+                self.in_string = self.after_backslash || byte != b'"';
+                self.after_backslash = !self.after_backslash && byte == b'\\';
+                if self.in_string && !self.after_backslash {
+                    position += memchr::memchr2(b'"', b'\\', &input[position..]).unwrap_or(input.len() - position);
+                }
+                continue;
+            }
+            match byte {
+                b'"' => self.in_string = true,
+                b'{' | b'[' => {
+                    self.depth += 1;
+                    if byte == b'[' && self.depth == ITEMS_DEPTH {
+                        break;
+                    }
+                }
+                b'}' | b']' => {
+                    self.depth -= 1;
+                    if self.depth == floor {
+                        break;
+                    }
+                }
+                _ => {}
+            }
+        }
+        position
+    }
+
+    pub fn finish(&self) -> Result<(), FramingError> {
+        if self.depth == 0 { Ok(()) } else { Err(FramingError::Truncated) }
+    }
+}
+
+fn opens_items(document: &[u8]) -> bool {
+    let before = |text: &'_ [u8], suffix: &[u8]| text.trim_ascii_end().strip_suffix(suffix).map(<[u8]>::len);
+    let key_start = before(document, b"[")
+        .and_then(|end| before(&document[..end], b":"))
+        .and_then(|end| before(&document[..end], b"\"items\""));
+    key_start.is_some_and(|start| !document[..start].ends_with(b"\\"))
+}
+
+fn append(buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<(), FramingError> {
+    if buffer.len() + bytes.len() > MAX_OBJECT_BYTES {
+        return Err(FramingError::TooLarge);
+    }
+    buffer.extend_from_slice(bytes);
+    Ok(())
+}
+
+/// Splits a watch, which has one event on each line.
+#[derive(Default)]
+pub struct Lines {
+    partial: Vec<u8>,
+}
+
+impl Lines {
+    pub fn feed<E: From<FramingError>>(
+        &mut self,
+        mut input: &[u8],
+        mut emit: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while let Some(end) = memchr::memchr(b'\n', input) {
+            if self.partial.is_empty() {
+                emit(&input[..end])?;
+            } else {
+                append(&mut self.partial, &input[..end])?;
+                emit(&std::mem::take(&mut self.partial))?;
+            }
+            input = &input[end + 1..];
+        }
+        Ok(append(&mut self.partial, input)?)
+    }
+
+    pub fn finish(&self) -> Result<(), FramingError> {
+        if self.partial.is_empty() { Ok(()) } else { Err(FramingError::Truncated) }
+    }
+}

@@ -1,0 +1,100 @@
+//! Holds the few facts that are kept of each object, and says which rollouts a change touches.
+
+mod table;
+
+pub use table::Table;
+
+use crate::{
+    model::{Id, IdSet, Name, Resource, Time},
+    wire::{Meta, Raw, Undecodable},
+};
+
+/// Which rollouts must be judged again when an object's facts change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// The object is a rollout.
+    Itself,
+    /// Its [`Reader::parent`], before and after the change.
+    Parent,
+    /// Its parent, and those that have it as a target or in `Rollout::depends_on`.
+    Referrers,
+    /// Every rollout of the system. For objects that seldom change.
+    All,
+}
+
+/// Cuts the objects of one resource down to facts.
+pub trait Reader: Send + 'static {
+    /// A write that leaves these equal costs nothing beyond its decoding.
+    type Facts: PartialEq + Send;
+
+    const REACH: Reach;
+
+    fn resource(&self) -> &'static Resource;
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable>;
+
+    /// Whether the object is of any interest.
+    fn keeps(&self, _meta: &Meta) -> bool {
+        true
+    }
+
+    /// What [`Table::children`] finds it under. There are no facts when it could not be decoded.
+    fn parent(&self, _meta: &Meta, _facts: Option<&Self::Facts>) -> Option<Id> {
+        None
+    }
+
+    /// The target or rollout that turns unknown when the object cannot be decoded.
+    fn stands_for(&self, meta: &Meta) -> Name {
+        meta.name(self.resource().kind)
+    }
+
+    /// Carries over what only a watch can know, such as when a field really changed.
+    fn inherit(&self, _facts: &mut Self::Facts, _previous: &Self::Facts, _now: Time) {}
+}
+
+/// An object that could not be decoded, under the name of what it [`Reader::stands_for`].
+#[derive(Debug, PartialEq)]
+pub struct Unreadable(pub Name);
+
+/// The share of a resource that one list and watch covers: a namespace, or all of them.
+pub type Scope = u16;
+
+/// What has changed in one system since its rollouts were last judged.
+#[derive(Default)]
+pub struct Changes {
+    pub rollouts: IdSet,
+    pub referents: IdSet,
+    pub everything: bool,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        !self.everything && self.rollouts.is_empty() && self.referents.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub objects: u64,
+    pub undecodable: u64,
+}
+
+/// A [`Table`] as the engine feeds it, whatever its facts.
+pub trait Sink {
+    fn resource(&self) -> &'static Resource;
+
+    /// Returns the object's metadata, if even that could be read.
+    fn apply(&mut self, scope: Scope, raw: Raw<'_>, now: Time, changes: &mut Changes) -> Option<Meta>;
+
+    fn delete(&mut self, meta: &Meta, changes: &mut Changes);
+
+    /// Starts a list, and drops any unfinished one. Nothing of it shows before [`Sink::commit_list`].
+    fn begin_list(&mut self, scope: Scope);
+
+    fn stage(&mut self, scope: Scope, raw: Raw<'_>, now: Time);
+
+    /// Makes the listed objects the whole content of the scope.
+    fn commit_list(&mut self, scope: Scope, changes: &mut Changes);
+
+    fn tally(&self) -> Tally;
+}

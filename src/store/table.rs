@@ -1,0 +1,211 @@
+use std::collections::HashMap;
+
+use super::{Changes, Reach, Reader, Scope, Sink, Tally, Unreadable};
+use crate::{
+    model::{Id, IdMap, Resource, Time},
+    wire::{Meta, Raw, Undecodable},
+};
+
+/// The facts about every object of one resource, by `Id::of(kind, namespace, name)` and by parent.
+pub struct Table<R: Reader> {
+    reader: R,
+    rows: IdMap<Row<R::Facts>>,
+    by_parent: IdMap<Vec<Id>>,
+    /// Only new and changed rows, so that a relist does not hold the fleet twice.
+    staged: HashMap<Scope, IdMap<Row<R::Facts>>>,
+    undecodable: u64,
+}
+
+struct Row<Facts> {
+    facts: Result<Facts, Unreadable>,
+    parent: Option<Id>,
+    scope: Scope,
+    /// Seen in the list that is under way.
+    listed: bool,
+}
+
+impl<Facts: PartialEq> Row<Facts> {
+    fn says_the_same(&self, other: &Self) -> bool {
+        self.facts == other.facts && self.parent == other.parent
+    }
+}
+
+impl<R: Reader + Default> Default for Table<R> {
+    fn default() -> Self {
+        Self::new(R::default())
+    }
+}
+
+impl<R: Reader> Table<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, rows: IdMap::default(), by_parent: IdMap::default(), staged: HashMap::new(), undecodable: 0 }
+    }
+
+    pub fn reader(&self) -> &R {
+        &self.reader
+    }
+
+    pub fn get(&self, id: Id) -> Option<Result<&R::Facts, &Unreadable>> {
+        self.rows.get(&id).map(|row| row.facts.as_ref())
+    }
+
+    /// In no particular order.
+    pub fn children(&self, parent: Id) -> impl Iterator<Item = Result<&R::Facts, &Unreadable>> {
+        self.by_parent.get(&parent).into_iter().flatten().filter_map(|id| self.get(*id))
+    }
+
+    /// In no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = Result<&R::Facts, &Unreadable>> {
+        self.rows.values().map(|row| row.facts.as_ref())
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        self.rows.keys().copied()
+    }
+
+    pub fn parents(&self) -> impl Iterator<Item = Id> {
+        self.by_parent.keys().copied()
+    }
+
+    fn id(&self, meta: &Meta) -> Id {
+        Id::of(self.reader.resource().kind, &meta.namespace, &meta.name)
+    }
+
+    /// The row is `None` for an object of no interest.
+    fn read(&self, scope: Scope, raw: Raw<'_>, now: Time) -> Option<(Meta, Option<Row<R::Facts>>)> {
+        let (meta, facts) = match self.reader.read(raw) {
+            Ok((meta, facts)) => (meta, Ok(facts)),
+            Err(error) => (raw.salvage_meta()?, Err(error)),
+        };
+        if meta.name.is_empty() {
+            return None;
+        }
+        let row = self.reader.keeps(&meta).then(|| self.row(scope, &meta, facts, now));
+        Some((meta, row))
+    }
+
+    fn row(&self, scope: Scope, meta: &Meta, facts: Result<R::Facts, Undecodable>, now: Time) -> Row<R::Facts> {
+        let previous = self.rows.get(&self.id(meta));
+        let previous_facts = previous.map(|row| row.facts.as_ref());
+        let mut parent = self.reader.parent(meta, facts.as_ref().ok());
+        let facts = match facts {
+            Ok(mut facts) => {
+                if let Some(Ok(previous)) = previous_facts {
+                    self.reader.inherit(&mut facts, previous, now);
+                }
+                Ok(facts)
+            }
+            Err(error) => {
+                if !matches!(previous_facts, Some(Err(_))) {
+                    let resource = self.reader.resource();
+                    tracing::warn!(%resource, object = ?meta.name(resource.kind), error = ?error.to_string(), "cannot decode an object");
+                }
+                parent = parent.or(previous.and_then(|row| row.parent));
+                Err(Unreadable(self.reader.stands_for(meta)))
+            }
+        };
+        Row { facts, parent, scope, listed: true }
+    }
+
+    fn replace(&mut self, id: Id, row: Option<Row<R::Facts>>, changes: &mut Changes) {
+        let new_parent = row.as_ref().and_then(|row| row.parent);
+        self.undecodable += u64::from(row.as_ref().is_some_and(|row| row.facts.is_err()));
+        let old = match row {
+            Some(row) => self.rows.insert(id, row),
+            None => self.rows.remove(&id),
+        };
+        self.undecodable -= u64::from(old.as_ref().is_some_and(|row| row.facts.is_err()));
+        let old_parent = old.and_then(|row| row.parent);
+        if old_parent != new_parent {
+            self.reparent(id, old_parent, new_parent);
+        }
+        changes.rollouts.extend(old_parent.into_iter().chain(new_parent));
+        match R::REACH {
+            Reach::Itself => changes.rollouts.extend([id]),
+            Reach::Parent => {}
+            Reach::Referrers => changes.referents.extend([id]),
+            Reach::All => changes.everything = true,
+        }
+    }
+
+    fn reparent(&mut self, id: Id, from: Option<Id>, to: Option<Id>) {
+        if let Some(from) = from
+            && let Some(siblings) = self.by_parent.get_mut(&from)
+        {
+            siblings.retain(|sibling| *sibling != id);
+            if siblings.is_empty() {
+                self.by_parent.remove(&from);
+            }
+        }
+        if let Some(to) = to {
+            self.by_parent.entry(to).or_default().push(id);
+        }
+    }
+}
+
+impl<R: Reader> Sink for Table<R> {
+    fn resource(&self) -> &'static Resource {
+        self.reader.resource()
+    }
+
+    fn apply(&mut self, scope: Scope, raw: Raw<'_>, now: Time, changes: &mut Changes) -> Option<Meta> {
+        let (meta, row) = self.read(scope, raw, now)?;
+        let id = self.id(&meta);
+        match (self.rows.get(&id), row) {
+            (None, None) => {}
+            (Some(old), Some(new)) if old.says_the_same(&new) => {}
+            (_, row) => self.replace(id, row, changes),
+        }
+        Some(meta)
+    }
+
+    fn delete(&mut self, meta: &Meta, changes: &mut Changes) {
+        let id = self.id(meta);
+        if self.rows.contains_key(&id) {
+            self.replace(id, None, changes);
+        }
+    }
+
+    fn begin_list(&mut self, scope: Scope) {
+        self.staged.remove(&scope);
+        for row in self.rows.values_mut().filter(|row| row.scope == scope) {
+            row.listed = false;
+        }
+    }
+
+    fn stage(&mut self, scope: Scope, raw: Raw<'_>, now: Time) {
+        let Some((meta, Some(row))) = self.read(scope, raw, now) else { return };
+        let id = self.id(&meta);
+        match self.rows.get_mut(&id) {
+            Some(old) if old.says_the_same(&row) => old.listed = true,
+            _ => self.staged.entry(scope).or_default().extend([(id, row)]),
+        }
+    }
+
+    fn commit_list(&mut self, scope: Scope, changes: &mut Changes) {
+        let staged = self.staged.remove(&scope).unwrap_or_default();
+        let before = self.rows.len();
+        self.rows.retain(|_, row| row.scope != scope || row.listed);
+        if staged.is_empty() && self.rows.len() == before {
+            return;
+        }
+        if self.rows.is_empty() {
+            self.rows = staged;
+        } else {
+            self.rows.extend(staged);
+        }
+        self.by_parent = IdMap::default();
+        self.undecodable = 0;
+        for (id, row) in &self.rows {
+            self.undecodable += u64::from(row.facts.is_err());
+            if let Some(parent) = row.parent {
+                self.by_parent.entry(parent).or_default().push(*id);
+            }
+        }
+        changes.everything = true;
+    }
+
+    fn tally(&self) -> Tally {
+        Tally { objects: self.rows.len() as u64, undecodable: self.undecodable }
+    }
+}

@@ -1,0 +1,34 @@
+//! The systems that roll changes out. Each is one module that turns upstream's objects into
+//! [`Rollout`]s, and [`built_in`] is the only place that names them all.
+
+pub mod capi_cluster;
+pub mod stage;
+pub mod sveltos;
+
+use self::stage::Stage;
+use crate::{
+    model::{Id, Kind, Rollout, Time},
+    store::Sink,
+};
+
+pub fn built_in() -> Vec<Box<dyn System>> {
+    vec![Box::new(sveltos::Sveltos::default())]
+}
+
+/// Owns the tables that some kinds of rollout are judged from.
+pub trait System: Send {
+    fn kinds(&self) -> Vec<&'static Kind>;
+
+    /// One for each resource that its kinds name.
+    fn tables(&mut self) -> Vec<&mut dyn Sink>;
+
+    /// Every id that may be a rollout, as `Id::of(kind, namespace, name)`.
+    fn rollouts(&self) -> Vec<Id>;
+
+    /// A pure function of the tables and the time, whatever order the objects came in.
+    /// `None` when there is no such rollout.
+    fn evaluate(&self, rollout: Id, now: Time) -> Option<Rollout>;
+
+    /// Puts on the stage the objects that its part of the demo fleet has at this moment.
+    fn demo(&self, _stage: &mut Stage) {}
+}

@@ -1,0 +1,61 @@
+//! Cluster API's `Cluster`, which several systems deliver to.
+
+use serde::Deserialize;
+
+use crate::{
+    model::{Resource, Time},
+    wire::{Conditions, Object, or_default},
+};
+
+pub static CAPI_CLUSTERS: Resource = Resource {
+    group: "cluster.x-k8s.io",
+    kind: "Cluster",
+    plural: "clusters",
+    versions: &["v1beta2", "v1beta1"],
+    namespaced: true,
+    selector: None,
+};
+
+/// Pauses whatever carries it, with any value.
+pub const PAUSED_ANNOTATION: &str = "cluster.x-k8s.io/paused";
+
+pub type CapiCluster = Object<Spec, Status>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    paused: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub conditions: Conditions,
+    pub control_plane_ready: Option<bool>,
+    #[serde(deserialize_with = "or_default")]
+    initialization: Initialization,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Initialization {
+    control_plane_initialized: Option<bool>,
+}
+
+impl CapiCluster {
+    pub fn is_paused(&self) -> bool {
+        self.spec.paused == Some(true)
+    }
+
+    /// In any of the three ways that the versions say it.
+    pub fn is_initialized(&self) -> bool {
+        self.status.conditions.is_true("ControlPlaneInitialized")
+            || self.status.initialization.control_plane_initialized == Some(true)
+            || self.status.control_plane_ready == Some(true)
+    }
+
+    /// When [`Self::is_initialized`] last changed.
+    pub fn initialized_changed(&self) -> Option<Time> {
+        self.status.conditions.find("ControlPlaneInitialized")?.since()
+    }
+}

@@ -1,0 +1,107 @@
+//! Sveltos: a ClusterProfile or Profile, joined with the ClusterSummary and the cluster of each target.
+//!
+//! The profile's own lists of updated and updating clusters are cleared before the last wave has
+//! deployed, so the summaries decide. `docs/systems/sveltos.md` describes the result.
+
+mod cluster;
+mod demo;
+mod fingerprint;
+mod profile;
+mod rollout;
+mod summary;
+mod target;
+
+pub use fingerprint::ProfileSpec;
+
+use self::{
+    cluster::{CapiClusterReader, SveltosClusterReader},
+    profile::ProfileReader,
+    summary::SummaryReader,
+};
+use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
+use crate::{
+    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    store::{Sink, Table, Unreadable},
+};
+
+const GROUP: &str = "config.projectsveltos.io";
+
+const fn resource(group: &'static str, kind: &'static str, plural: &'static str, namespaced: bool) -> Resource {
+    Resource { group, kind, plural, versions: &["v1beta1"], namespaced, selector: None }
+}
+
+pub static CLUSTER_PROFILES: Resource = resource(GROUP, "ClusterProfile", "clusterprofiles", false);
+pub static PROFILES: Resource = resource(GROUP, "Profile", "profiles", true);
+pub static SUMMARIES: Resource = resource(GROUP, "ClusterSummary", "clustersummaries", true);
+pub static SVELTOS_CLUSTERS: Resource = resource("lib.projectsveltos.io", "SveltosCluster", "sveltosclusters", true);
+
+static CLUSTER_PROFILE: Kind = Kind {
+    system: "sveltos",
+    name: CLUSTER_PROFILES.kind,
+    plural: CLUSTER_PROFILES.plural,
+    group: GROUP,
+    namespaced: false,
+    pace: Pace::SOFTWARE,
+    anchors: &[&CLUSTER_PROFILES],
+    needs: &[&SUMMARIES],
+    may_need: &[&SVELTOS_CLUSTERS, &CAPI_CLUSTERS],
+    reasons: target::REASONS,
+};
+
+static PROFILE: Kind =
+    Kind { name: PROFILES.kind, plural: PROFILES.plural, namespaced: true, anchors: &[&PROFILES], ..CLUSTER_PROFILE };
+
+pub struct Sveltos {
+    cluster_profiles: Table<ProfileReader>,
+    profiles: Table<ProfileReader>,
+    summaries: Table<SummaryReader>,
+    sveltos_clusters: Table<SveltosClusterReader>,
+    capi_clusters: Table<CapiClusterReader>,
+}
+
+impl Default for Sveltos {
+    fn default() -> Self {
+        Self {
+            cluster_profiles: Table::new(ProfileReader(&CLUSTER_PROFILES)),
+            profiles: Table::new(ProfileReader(&PROFILES)),
+            summaries: Table::default(),
+            sveltos_clusters: Table::default(),
+            capi_clusters: Table::default(),
+        }
+    }
+}
+
+impl System for Sveltos {
+    fn kinds(&self) -> Vec<&'static Kind> {
+        vec![&CLUSTER_PROFILE, &PROFILE]
+    }
+
+    fn tables(&mut self) -> Vec<&mut dyn Sink> {
+        vec![
+            &mut self.cluster_profiles,
+            &mut self.profiles,
+            &mut self.summaries,
+            &mut self.sveltos_clusters,
+            &mut self.capi_clusters,
+        ]
+    }
+
+    fn rollouts(&self) -> Vec<Id> {
+        self.cluster_profiles.ids().chain(self.profiles.ids()).collect()
+    }
+
+    fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
+        let (kind, profile) = match self.cluster_profiles.get(id) {
+            Some(profile) => (&CLUSTER_PROFILE, profile),
+            None => (&PROFILE, self.profiles.get(id)?),
+        };
+        Some(match profile {
+            Ok(profile) => rollout::evaluate(self, kind, profile, now),
+            Err(Unreadable(name)) => Rollout::unreadable(kind, name),
+        })
+    }
+
+    fn demo(&self, stage: &mut Stage) {
+        demo::play(stage);
+    }
+}

@@ -1,0 +1,89 @@
+//! The two kinds of cluster that Sveltos delivers to.
+
+use serde::Deserialize;
+
+use super::SVELTOS_CLUSTERS;
+use crate::{
+    model::{Name, Resource, Time},
+    store::{Reach, Reader},
+    systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
+    wire::{Meta, Object, Raw, Text, Undecodable},
+};
+
+#[derive(PartialEq)]
+pub struct Cluster {
+    pub paused: bool,
+    pub ready: bool,
+    /// When `ready` last changed, where the object says so.
+    pub ready_changed: Option<Time>,
+    /// The last pause or unpause was no later than this.
+    pub spec_written: Option<Time>,
+}
+
+/// From a reference's `kind`, or from a summary's `clusterType`.
+pub fn cluster_name(kind_or_type: &str, namespace: &str, name: &str) -> Name {
+    let is_sveltos = kind_or_type == SVELTOS_CLUSTERS.kind || kind_or_type.eq_ignore_ascii_case("sveltos");
+    Name::new(if is_sveltos { SVELTOS_CLUSTERS.kind } else { CAPI_CLUSTERS.kind }, namespace, name)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    paused: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    ready: Option<bool>,
+    connection_status: Text,
+    failure_message: Text,
+}
+
+#[derive(Default)]
+pub struct SveltosClusterReader;
+
+impl Reader for SveltosClusterReader {
+    type Facts = Cluster;
+    const REACH: Reach = Reach::Referrers;
+
+    fn resource(&self) -> &'static Resource {
+        &SVELTOS_CLUSTERS
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
+        let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
+        // `ready` latches, so the connection decides once a cluster has been reached.
+        let lost = status.connection_status == "Down" || status.failure_message.to_lowercase().contains("heartbeat");
+        let cluster = Cluster {
+            paused: spec.paused == Some(true),
+            ready: status.ready == Some(true) && !lost,
+            ready_changed: None,
+            spec_written: metadata.spec_written(),
+        };
+        Ok((metadata, cluster))
+    }
+}
+
+#[derive(Default)]
+pub struct CapiClusterReader;
+
+impl Reader for CapiClusterReader {
+    type Facts = Cluster;
+    const REACH: Reach = Reach::Referrers;
+
+    fn resource(&self) -> &'static Resource {
+        &CAPI_CLUSTERS
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
+        let object: CapiCluster = raw.decode()?;
+        let cluster = Cluster {
+            paused: object.is_paused(),
+            ready: object.is_initialized(),
+            ready_changed: object.initialized_changed(),
+            spec_written: object.metadata.spec_written(),
+        };
+        Ok((object.metadata, cluster))
+    }
+}

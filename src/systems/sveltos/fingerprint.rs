@@ -1,0 +1,304 @@
+//! Reduces a profile's spec to a few hashes while it is being parsed, so that none of it is kept.
+//!
+//! A summary's copy of the spec has been through Go's types and the API server's defaulting, so the
+//! two differ in form. Each value is hashed with its path and the hashes are added up, which makes
+//! key order irrelevant. Empty and default values add nothing.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor},
+};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::wire::{IntOrString, Text, parse_go_duration};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum SyncMode {
+    #[default]
+    Continuous,
+    DriftDetection,
+    OneTime,
+    DryRun,
+}
+
+/// The bit of a feature, by its `featureID`.
+pub fn feature_bit(id: &str) -> u8 {
+    match id {
+        "Helm" => 1,
+        "Resources" => 2,
+        "Kustomize" => 4,
+        _ => 0,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fingerprint {
+    /// What ends up on the clusters.
+    pub deployable: u64,
+    /// Which clusters get it, and how. `syncMode` is left out, since it alone is patched into queued summaries.
+    pub policy: u32,
+    /// The part of `deployable` that no defaulting in a later Sveltos could alter.
+    pub essentials: u32,
+}
+
+/// What is kept of a `spec` or a `clusterProfileSpec`.
+#[derive(Default)]
+pub struct ProfileSpec {
+    pub sync_mode: SyncMode,
+    pub max_update: Option<IntOrString>,
+    pub continue_on_conflict: bool,
+    /// The features that have something to deploy, as [`feature_bit`]s.
+    pub features: u8,
+    tier: Option<i32>,
+    deployable: Sums,
+    policy: Sums,
+}
+
+impl ProfileSpec {
+    const DEFAULT_TIER: i32 = 100;
+
+    pub fn tier(&self) -> i32 {
+        self.tier.filter(|tier| *tier != 0).unwrap_or(Self::DEFAULT_TIER)
+    }
+
+    /// The controller forces a namespaced Profile's references into its own namespace.
+    pub fn fingerprint(&self, namespaced: bool) -> Fingerprint {
+        let total = |sums: &Sums| sums.values.wrapping_add(if namespaced { 0 } else { sums.namespaces });
+        let max_update = self.max_update.as_ref().filter(|limit| **limit != IntOrString::Int(0));
+        let typed = crate::model::digest((max_update, self.tier(), self.continue_on_conflict));
+        Fingerprint {
+            deployable: total(&self.deployable),
+            policy: total(&self.policy).wrapping_add(typed) as u32,
+            essentials: self.deployable.essentials as u32,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Sums {
+    values: u64,
+    namespaces: u64,
+    essentials: u64,
+}
+
+/// How a value is normalised, as decided by its key.
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    Plain,
+    Essential,
+    Namespace,
+    Duration,
+    DefaultText(&'static str),
+    DefaultNumber(u64),
+    /// Go drops an explicit false and the API server restores true, so the copy shows neither.
+    Lost,
+    /// A map whose keys are the user's, so that they have no defaults and an empty value counts.
+    Literal,
+}
+
+impl Rule {
+    fn of(key: &str) -> Self {
+        match key {
+            "chartName" | "chartVersion" | "repositoryURL" | "releaseName" | "releaseNamespace" | "values" | "name"
+            | "path" | "patch" | "url" => Self::Essential,
+            "namespace" => Self::Namespace,
+            "timeout" | "interval" => Self::Duration,
+            "helmChartAction" => Self::DefaultText("Install"),
+            "deploymentType" => Self::DefaultText("Remote"),
+            "stopMatchingBehavior" => Self::DefaultText("WithdrawPolicies"),
+            "tier" => Self::DefaultNumber(100),
+            "maxHistory" => Self::DefaultNumber(2),
+            "recoverAfterConsecutiveFailures" => Self::DefaultNumber(5),
+            "createNamespace" | "replace" => Self::Lost,
+            "matchLabels" | "labels" | "annotations" | "extraLabels" | "extraAnnotations" => Self::Literal,
+            _ => Self::Plain,
+        }
+    }
+}
+
+/// One value of the spec, about to be added to the sums.
+struct Node<'a> {
+    sums: &'a mut Sums,
+    path: u64,
+    rule: Rule,
+    /// Inside a field whose references the controller rewrites for a namespaced Profile.
+    in_references: bool,
+}
+
+impl Node<'_> {
+    fn add(&mut self, value: &[u8]) {
+        let hash = xxh3_64_with_seed(value, self.path);
+        let sum = match self.rule {
+            Rule::Lost => return,
+            Rule::Namespace if self.in_references => &mut self.sums.namespaces,
+            _ => &mut self.sums.values,
+        };
+        *sum = sum.wrapping_add(hash);
+        if self.rule == Rule::Essential {
+            self.sums.essentials = self.sums.essentials.wrapping_add(hash);
+        }
+    }
+
+    fn child(&mut self, step: &[u8], rule: Rule) -> Node<'_> {
+        Node { sums: self.sums, path: xxh3_64_with_seed(step, self.path), rule, in_references: self.in_references }
+    }
+
+    fn field(&mut self, key: &str) -> Node<'_> {
+        // Beside Helm's string, `values` is also Kustomize's map of the user's own keys.
+        let is_literal = matches!(self.rule, Rule::Literal | Rule::Essential);
+        let mut child = self.child(key.as_bytes(), if is_literal { Rule::Literal } else { Rule::of(key) });
+        child.in_references |= matches!(
+            key,
+            "clusterRefs" | "policyRefs" | "kustomizationRefs" | "registryCredentialsConfig" | "valuesFrom" | "setRefs"
+        );
+        child
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Node<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Node<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_bool<E: Error>(mut self, value: bool) -> Result<(), E> {
+        if value {
+            self.add(b"\0true");
+        }
+        Ok(())
+    }
+
+    fn visit_u64<E: Error>(mut self, value: u64) -> Result<(), E> {
+        if value != 0 && self.rule != Rule::DefaultNumber(value) {
+            self.add(&value.to_le_bytes());
+        }
+        Ok(())
+    }
+
+    fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
+        self.visit_u64(value.cast_unsigned())
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
+        self.visit_u64(value.to_bits())
+    }
+
+    fn visit_str<E: Error>(mut self, text: &str) -> Result<(), E> {
+        if self.rule == Rule::Duration
+            && let Some(nanoseconds) = parse_go_duration(text)
+        {
+            return self.visit_i64(nanoseconds);
+        }
+        match self.rule {
+            Rule::Literal => self.add(text.as_bytes()),
+            Rule::DefaultText(default) if text == default => {}
+            _ if text.is_empty() => {}
+            _ => self.add(text.as_bytes()),
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
+        let mut length = 0_u64;
+        while items.next_element_seed(self.child(&length.to_le_bytes(), Rule::Plain))?.is_some() {
+            length += 1;
+        }
+        // An item counts even if everything in it is empty.
+        self.rule = Rule::Essential;
+        self.visit_u64(length)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<(), A::Error> {
+        while let Some(key) = fields.next_key::<Key<'de>>()? {
+            fields.next_value_seed(self.field(&key.0))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+
+struct TopLevel;
+
+impl<'de> Visitor<'de> for TopLevel {
+    type Value = ProfileSpec;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a profile's spec")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<ProfileSpec, A::Error> {
+        let mut spec = ProfileSpec::default();
+        while let Some(Key(key)) = fields.next_key()? {
+            match &*key {
+                "syncMode" => spec.sync_mode = sync_mode(&fields.next_value::<Text>()?),
+                "maxUpdate" => spec.max_update = fields.next_value()?,
+                "tier" => spec.tier = fields.next_value()?,
+                "continueOnConflict" => spec.continue_on_conflict = fields.next_value::<Option<bool>>()? == Some(true),
+                key => {
+                    let before = spec.deployable.values;
+                    let sums = if is_policy(key) { &mut spec.policy } else { &mut spec.deployable };
+                    let mut root = Node { sums, path: 0, rule: Rule::Plain, in_references: false };
+                    fields.next_value_seed(root.field(key))?;
+                    if spec.deployable.values != before {
+                        spec.features |= feature_bit(feature_of(key));
+                    }
+                }
+            }
+        }
+        Ok(spec)
+    }
+}
+
+fn sync_mode(text: &str) -> SyncMode {
+    match text {
+        "ContinuousWithDriftDetection" => SyncMode::DriftDetection,
+        "OneTime" => SyncMode::OneTime,
+        "DryRun" => SyncMode::DryRun,
+        _ => SyncMode::Continuous,
+    }
+}
+
+fn is_policy(key: &str) -> bool {
+    matches!(
+        key,
+        "clusterSelector"
+            | "clusterRefs"
+            | "setRefs"
+            | "dependsOn"
+            | "stopMatchingBehavior"
+            | "continueOnError"
+            | "maxConsecutiveFailures"
+    )
+}
+
+fn feature_of(key: &str) -> &'static str {
+    match key {
+        "helmCharts" => "Helm",
+        "policyRefs" => "Resources",
+        "kustomizationRefs" => "Kustomize",
+        _ => "",
+    }
+}
+
+impl<'de> Deserialize<'de> for ProfileSpec {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(TopLevel)
+    }
+}

@@ -1,0 +1,124 @@
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{List, Stamp, StringMap, Text, or_default};
+use crate::model::{Deadline, Header, Name, Time, digest};
+
+/// An object's metadata. It lives only while the object is being read.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub name: Text,
+    pub namespace: Text,
+    pub uid: Text,
+    pub resource_version: Text,
+    pub generation: Option<i64>,
+    pub labels: StringMap,
+    pub annotations: StringMap,
+    pub finalizers: List<Text>,
+    pub owner_references: List<Owner>,
+    creation_timestamp: Stamp,
+    deletion_timestamp: Option<Stamp>,
+    managed_fields: List<Write>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub kind: Text,
+    pub name: Text,
+    pub uid: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Write {
+    time: Stamp,
+    #[serde(rename = "fieldsV1", deserialize_with = "or_default")]
+    fields: WrittenFields,
+}
+
+#[derive(Default, Deserialize)]
+struct WrittenFields {
+    #[serde(rename = "f:metadata")]
+    metadata: Option<IgnoredAny>,
+    #[serde(rename = "f:spec")]
+    spec: Option<IgnoredAny>,
+    #[serde(rename = "f:status")]
+    status: Option<IgnoredAny>,
+}
+
+impl Meta {
+    pub fn name(&self, kind: &'static str) -> Name {
+        Name::new(kind, &self.namespace, &self.name)
+    }
+
+    pub fn created(&self) -> Option<Time> {
+        self.creation_timestamp.0
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    pub fn deleted(&self) -> Option<Time> {
+        self.deletion_timestamp?.0
+    }
+
+    pub fn owner(&self, kind: &str) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.kind == kind)
+    }
+
+    /// The last write by a manager of the spec. That manager's other edits move it too, and an edit
+    /// that only removes fields may not. Most dumps lack it, except for a first generation.
+    pub fn spec_written(&self) -> Option<Time> {
+        let first = self.created().filter(|_| self.generation == Some(1));
+        first.or_else(|| self.written(|fields| fields.spec))
+    }
+
+    pub fn status_written(&self) -> Option<Time> {
+        self.written(|fields| fields.status)
+    }
+
+    /// The last write by a manager of labels, annotations or finalizers.
+    pub fn metadata_written(&self) -> Option<Time> {
+        self.written(|fields| fields.metadata)
+    }
+
+    fn written(&self, part: impl Fn(&WrittenFields) -> Option<IgnoredAny>) -> Option<Time> {
+        let writes = self.managed_fields.iter().filter(|write| part(&write.fields).is_some());
+        writes.filter_map(|write| write.time.0).max()
+    }
+
+    /// For an object that is a rollout of the named kind.
+    pub fn header(&self, kind: &'static str) -> Header {
+        let name = self.name(kind);
+        let deadline = self.annotations.get(Deadline::ANNOTATION).map(|text| text.parse().ok());
+        Header {
+            name,
+            uid: digest(&self.uid),
+            generation: self.generation,
+            created: self.created(),
+            deleting: self.is_deleting(),
+            labels: self.labels.0.as_slice().into(),
+            deadline: deadline.flatten(),
+            deadline_is_malformed: deadline == Some(None),
+        }
+    }
+}
+
+/// The least that lets an unreadable object be tracked and its deletion seen.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Identity {
+    name: Text,
+    #[serde(default)]
+    namespace: Text,
+    #[serde(default)]
+    resource_version: Text,
+}
+
+impl From<Identity> for Meta {
+    fn from(Identity { name, namespace, resource_version }: Identity) -> Self {
+        Self { name, namespace, resource_version, ..Self::default() }
+    }
+}
