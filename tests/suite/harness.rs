@@ -1,0 +1,21 @@
+//! What the tests stand on: the engine with a clock of the test's own ([`World`]), and the real
+//! programs ([`ControlPlane`], [`Exporter`], [`Prometheus`]), each on loopback.
+#![allow(dead_code, unused_imports)]
+
+mod control_plane;
+mod exporter;
+mod files;
+mod http;
+mod process;
+mod prometheus;
+mod samples;
+mod world;
+
+pub use control_plane::{ControlPlane, stub_crd};
+pub use exporter::{Exporter, exporter_command};
+pub use files::{assert_current, project_path, shared_path};
+pub use http::{Reply, get};
+pub use process::{Process, eventually, free_port, program, run};
+pub use prometheus::Prometheus;
+pub use samples::{Sample, Samples, Standing};
+pub use world::{World, edit, minutes};

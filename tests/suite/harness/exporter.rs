@@ -1,0 +1,80 @@
+//! The real binary.
+
+use std::{path::Path, process::Command};
+
+use super::{ControlPlane, Process, Reply, Samples, Standing, eventually, get};
+
+/// With an empty environment, so that it cannot find the user's cluster.
+pub fn exporter_command() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rollout-exporter"));
+    command.env_clear().env("HOME", "/nonexistent");
+    command
+}
+
+pub struct Exporter {
+    pub process: Process,
+    /// `127.0.0.1:port`
+    pub address: String,
+}
+
+impl Exporter {
+    /// Returns once it listens, on a free port unless the arguments name an address.
+    pub fn start(arguments: &[&str]) -> Self {
+        let mut command = exporter_command();
+        if !arguments.iter().any(|argument| argument.starts_with("--web.listen-address")) {
+            command.arg("--web.listen-address=127.0.0.1:0");
+        }
+        let mut process = Process::spawn(command.args(arguments));
+        let address = process.until("the exporter to listen", |process| {
+            let log = process.log();
+            let line = log.split_inclusive('\n').find(|line| line.contains("listening") && line.ends_with('\n'));
+            let port =
+                line.and_then(|line| line.split_once("127.0.0.1:")?.1.split(|c: char| !c.is_ascii_digit()).next());
+            port.map(|port| format!("127.0.0.1:{port}")).ok_or(log.clone())
+        });
+        Self { process, address }
+    }
+
+    pub fn with_kubeconfig(kubeconfig: &Path, arguments: &[&str]) -> Self {
+        Self::start(&[&["--kubeconfig", kubeconfig.to_str().unwrap()], arguments].concat())
+    }
+
+    /// Watching as the administrator, and ready.
+    pub fn watching(control_plane: &ControlPlane, arguments: &[&str]) -> Self {
+        Self::with_kubeconfig(&control_plane.kubeconfig(), arguments).ready()
+    }
+
+    pub fn ready(mut self) -> Self {
+        let url = self.url("/readyz");
+        self.process.until("the exporter to be ready", |_| get(&url, &[])?.ok());
+        self
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Reply {
+        get(&self.url(path), &[]).unwrap()
+    }
+
+    #[track_caller]
+    pub fn scrape(&self) -> Samples {
+        Samples::parse(&self.get("/metrics").ok().unwrap().text())
+    }
+
+    /// Waits until the rollout's [`Standing`] reads as given, and returns the scrape that showed it.
+    #[track_caller]
+    pub fn expect(&self, kind: &str, name: &str, expected: &str) -> Samples {
+        eventually(&format!("{kind}/{name} to be {expected:?}"), || {
+            let samples = self.scrape();
+            let standing = samples.standing(kind, name);
+            if standing.as_ref().is_some_and(|standing| *standing == expected) {
+                Ok(samples)
+            } else {
+                Err::<_, Option<Standing>>(standing)
+            }
+        })
+    }
+}

@@ -1,0 +1,23 @@
+//! Every integration test, in one binary so that it is linked once.
+
+mod harness;
+
+mod alerts;
+mod caaph;
+mod cluster_api;
+mod commands;
+mod custom_kinds;
+mod dashboards;
+mod deploy;
+mod docs;
+mod dumps;
+mod faults;
+mod fleet;
+mod karpenter;
+mod openshift;
+mod page;
+mod progress;
+mod rancher;
+mod serving;
+mod sveltos;
+mod web;

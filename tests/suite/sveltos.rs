@@ -1,0 +1,2 @@
+pub mod fixtures;
+mod live;
