@@ -1,12 +1,13 @@
 //! The command line: flags, exit codes, and the wiring of each command.
 
+mod check_config;
 mod logging;
 mod pipeline;
 mod serve;
 
 use std::{fmt, process::ExitCode};
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 use crate::model::printable;
 
@@ -17,12 +18,19 @@ const BAD_USAGE: u8 = 2;
 #[derive(Parser)]
 #[command(name = "rollout-exporter", version)]
 pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
     #[command(flatten)]
     inputs: pipeline::Inputs,
     #[command(flatten)]
     serve: serve::Options,
     #[command(flatten)]
     logging: logging::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    CheckConfig(check_config::Options),
 }
 
 /// A mistake on the command line that clap cannot see.
@@ -53,7 +61,12 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     cli.logging.install();
     // One thread decodes faster than an API server sends, and each further one costs memory.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(serve::run(&cli.inputs, cli.serve));
+    let outcome = runtime.block_on(async {
+        match cli.command {
+            None => serve::run(&cli.inputs, cli.serve).await,
+            Some(Command::CheckConfig(options)) => check_config::run(&cli.inputs, options).await,
+        }
+    });
     runtime.shutdown_background();
     outcome
 }

@@ -3,6 +3,7 @@
 #![doc(hidden)]
 
 pub mod cli;
+pub mod crypto;
 pub mod engine;
 pub mod metrics;
 pub mod model;

@@ -1,7 +1,13 @@
 //! The systems that roll changes out. Each is one module that turns upstream's objects into
 //! [`Rollout`]s, and [`built_in`] is the only place that names them all.
 
+pub mod caaph;
 pub mod capi_cluster;
+pub mod cluster_api;
+pub mod fleet;
+pub mod karpenter;
+pub mod openshift;
+pub mod rancher;
 pub mod stage;
 pub mod sveltos;
 
@@ -12,7 +18,18 @@ use crate::{
 };
 
 pub fn built_in() -> Vec<Box<dyn System>> {
-    vec![Box::new(sveltos::Sveltos::default())]
+    [
+        sveltos::systems,
+        karpenter::systems,
+        caaph::systems,
+        openshift::systems,
+        rancher::systems,
+        cluster_api::systems,
+        fleet::systems,
+    ]
+    .iter()
+    .flat_map(|systems| systems())
+    .collect()
 }
 
 /// Owns the tables that some kinds of rollout are judged from.

@@ -51,7 +51,11 @@ static CLUSTER_PROFILE: Kind = Kind {
 static PROFILE: Kind =
     Kind { name: PROFILES.kind, plural: PROFILES.plural, namespaced: true, anchors: &[&PROFILES], ..CLUSTER_PROFILE };
 
-pub struct Sveltos {
+pub fn systems() -> Vec<Box<dyn System>> {
+    vec![Box::new(Sveltos::default())]
+}
+
+struct Sveltos {
     cluster_profiles: Table<ProfileReader>,
     profiles: Table<ProfileReader>,
     summaries: Table<SummaryReader>,

@@ -33,7 +33,7 @@ pub fn agent(trusted_pem: Option<&str>) -> Agent {
     let roots = trusted_pem.map(|pem| Certificate::from_pem(pem.as_bytes()).unwrap());
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::from(roots))
-        .unversioned_rustls_crypto_provider(rustls::ClientConfig::builder().crypto_provider().clone());
+        .unversioned_rustls_crypto_provider(rollout_exporter::crypto::provider());
     let config = Agent::config_builder().proxy(None).http_status_as_error(false).tls_config(tls.build());
     config.timeout_global(Some(Duration::from_secs(120))).build().into()
 }

@@ -1,0 +1,5 @@
+use super::System;
+
+pub fn systems() -> Vec<Box<dyn System>> {
+    Vec::new()
+}
