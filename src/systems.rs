@@ -1,8 +1,9 @@
 //! The systems that roll changes out. Each is one module that turns upstream's objects into
-//! [`Rollout`]s, and [`built_in`] is the only place that names them all.
+//! [`Rollout`]s, and this is the only place that names them all.
 
 pub mod caaph;
 pub mod capi_cluster;
+mod change;
 pub mod cluster_api;
 pub mod fleet;
 pub mod karpenter;
@@ -11,25 +12,42 @@ pub mod rancher;
 pub mod stage;
 pub mod sveltos;
 
+use clap::Args;
+
 use self::stage::Stage;
 use crate::{
     model::{Id, Kind, Rollout, Time},
     store::Sink,
 };
 
+/// The flags that systems define for themselves.
+#[derive(Args, Default)]
+#[group(skip)]
+pub struct Options {
+    #[command(flatten)]
+    fleet: fleet::Options,
+}
+
+impl Options {
+    pub fn built_in(&self) -> Vec<Box<dyn System>> {
+        [
+            sveltos::systems(),
+            karpenter::systems(),
+            caaph::systems(),
+            openshift::systems(),
+            rancher::systems(),
+            cluster_api::systems(),
+            self.fleet.systems(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}
+
+/// With every flag at its default.
 pub fn built_in() -> Vec<Box<dyn System>> {
-    [
-        sveltos::systems,
-        karpenter::systems,
-        caaph::systems,
-        openshift::systems,
-        rancher::systems,
-        cluster_api::systems,
-        fleet::systems,
-    ]
-    .iter()
-    .flat_map(|systems| systems())
-    .collect()
+    Options::default().built_in()
 }
 
 /// Owns the tables that some kinds of rollout are judged from.

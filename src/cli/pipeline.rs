@@ -42,6 +42,8 @@ pub struct Inputs {
     /// Read only this namespace, and leave out kinds that need a cluster-wide read; repeatable
     #[arg(long, short, global = true, value_name = "NAME", value_delimiter = ',', value_parser = namespace, help_heading = "Scope")]
     namespace: Vec<String>,
+    #[command(flatten)]
+    system_options: systems::Options,
 
     /// How long work may remain without progress, or off; for one kind as KIND=2h; repeatable [default: by kind]
     #[arg(long, global = true, value_name = "DURATION", value_delimiter = ',', value_parser = deadline, help_heading = "Judging")]
@@ -95,7 +97,7 @@ impl Pipeline {
 impl Inputs {
     /// Every system that could be reported, before the scope flags narrow them.
     pub fn available_systems(&self) -> Result<Vec<Box<dyn System>>> {
-        Ok(systems::built_in())
+        Ok(self.system_options.built_in())
     }
 
     pub fn selection(&self, available: &[Box<dyn System>]) -> Result<Selection> {

@@ -1,0 +1,109 @@
+//! What a rollout that reports through its own status cannot say about its latest change: whether
+//! that status is about it yet, when it began, and whether unready targets are only starting up.
+
+use std::time::Duration;
+
+use crate::{
+    model::{Rollout, Time},
+    wire::Meta,
+};
+
+/// How long targets may take to become ready after the last of them got a change. Without it, every
+/// healthy rollout would be `held` on its way to `complete`.
+const WARM_UP: Duration = Duration::from_mins(10);
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Change {
+    pub revision: u64,
+    lagging: bool,
+    stale: bool,
+    stage: Stage,
+    dates: Dates,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Spreading,
+    WarmingUp { until: Time },
+    Over,
+}
+
+/// What an object's counters show, for [`Change::inherit`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spread {
+    SomeLackIt,
+    SomeAreUnready,
+    Done,
+}
+
+#[derive(Clone, Copy)]
+struct Dates {
+    /// `None` unless these two are sure to cover the start of the work and all its progress.
+    spec_written: Option<Time>,
+    status_written: Option<Time>,
+}
+
+/// A write that moves only these is a heartbeat, and no change of facts.
+impl PartialEq for Dates {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Change {
+    pub fn new(meta: &Meta, revision: u64, observed_generation: Option<i64>) -> Self {
+        let lag = meta.generation.zip(observed_generation).map(|(latest, observed)| latest.saturating_sub(observed));
+        let (spec_written, status_written) = (meta.spec_written(), meta.status_written());
+        // An edit that only removes a field, such as a pause flag, leaves no time behind.
+        let is_dated = match lag {
+            Some(..=0) => status_written.is_some(),
+            Some(1) => spec_written > status_written,
+            _ => false,
+        };
+        let lagging = lag > Some(0);
+        let dates = Dates { spec_written: spec_written.filter(|_| is_dated), status_written };
+        Self { revision, lagging, stale: lagging, stage: Stage::Over, dates }
+    }
+
+    /// For a change that was already under way when the object was first read.
+    #[must_use]
+    pub fn seen_at(self, spread: Spread) -> Self {
+        Self { stage: if self.stale || spread == Spread::SomeLackIt { Stage::Spreading } else { Stage::Over }, ..self }
+    }
+
+    pub fn inherit(&mut self, previous: &Self, spread: Spread, now: Time) {
+        let is_new = self.revision != previous.revision;
+        self.stale = self.lagging && (is_new || previous.stale);
+        self.stage = match (if is_new { Stage::Spreading } else { previous.stage }, spread) {
+            _ if self.stale => Stage::Spreading,
+            (_, Spread::Done) => Stage::Over,
+            (Stage::Spreading, Spread::SomeAreUnready) => Stage::WarmingUp { until: now.plus(WARM_UP) },
+            (stage, _) => stage,
+        };
+    }
+
+    pub fn is_lagging(&self) -> bool {
+        self.lagging
+    }
+
+    /// The status may describe an earlier spec. A lag that is only an edit of replicas or limits leaves it good.
+    pub fn is_stale(&self) -> bool {
+        self.stale
+    }
+
+    /// Keeps the rollout unfinished while the last targets to get the change start up.
+    pub fn allow_warm_up(&self, rollout: &mut Rollout, now: Time) {
+        if let Stage::WarmingUp { until } = self.stage
+            && now < until
+        {
+            rollout.unfinished = true;
+            rollout.recheck_at = Some(until);
+        }
+    }
+
+    /// Right only where each step of progress, and each start of work, is a write to the object itself.
+    pub fn date(&self, rollout: &mut Rollout) {
+        rollout.started = self.dates.spec_written;
+        rollout.last_activity = self.dates.status_written;
+    }
+}
