@@ -1,0 +1,54 @@
+//! Rebuilds a pool's progress clock from timestamps.
+//!
+//! Progress here is a claim going away, which leaves no timestamp of its own. So anything that
+//! Karpenter writes as one goes has to count, at the price of a later stall after a restart.
+
+use super::{budget::Allowance, pool::Pool, target::Member};
+use crate::model::{State, Target, Time};
+
+#[derive(Default)]
+pub struct Dates {
+    pub started: Option<Time>,
+    pub last_activity: Option<Time>,
+}
+
+/// The targets are those of the members, in the same order.
+pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets: &[Target]) -> Dates {
+    let pairs = || members.iter().zip(targets);
+    let start_of = |(member, target): (&Member<'_>, &Target)| match target.state {
+        State::Waiting => {
+            target.since.and(member.outdated_since).map(|since| allowance.changed.unwrap_or(since).max(since))
+        }
+        State::Updating => target.since.and(member.outdated_since),
+        _ => target.since,
+    };
+    let work = pairs().filter(|(_, target)| target.state.is_work()).map(start_of);
+    let outdated = members.iter().filter(|member| member.cause.is_some());
+    // `None` sorts first, so one piece of undated work leaves the whole undated.
+    let started = work.chain(pool.lags().then(|| unobserved_edit(pool))).min();
+    let Some(started) = started.unwrap_or_else(|| outdated.filter_map(|member| member.outdated_since).min()) else {
+        return Dates::default();
+    };
+
+    // A static pool retires nothing without a replacement, so while none registers, the rest is retries.
+    let retrying = pool.registration_failing.as_ref().filter(|_| pool.replicas.is_some());
+    let of_member = |(member, target): (&Member<'_>, &Target)| {
+        let claim = member.claim;
+        let of_outdated = match target.state {
+            _ if member.cause.is_none() => None,
+            State::Updating if retrying.is_some() => member.outdated_since.max(claim.deleted_at),
+            State::Updating | State::Waiting => member.outdated_since.max(claim.deleted_at).max(target.since),
+            _ => member.outdated_since,
+        };
+        claim.initialized_at.max(of_outdated)
+    };
+    // The pool's status counts its nodes, so it is written whenever one goes.
+    let counted = retrying.map_or(pool.status_written, |failing| failing.since.or(pool.status_written));
+    let of_pool = [pool.spec_written, pool.metadata_written, pool.ready_changed, counted, allowance.changed];
+    Dates { started: Some(started), last_activity: pairs().map(of_member).chain(of_pool).max().flatten() }
+}
+
+/// An edit that only removes a field moves no time, and then the one on record is of an earlier edit.
+fn unobserved_edit(pool: &Pool) -> Option<Time> {
+    pool.spec_written.filter(|written| Some(*written) > pool.status_written.max(pool.ready_changed))
+}

@@ -1,0 +1,113 @@
+//! Joins one pool with its claims and their Nodes.
+
+use super::{
+    Karpenter, NODE_CLAIMS, NODE_POOL, NODES,
+    budget::Allowance,
+    dating::{self, Dates},
+    pool::Pool,
+    target::{
+        ABOVE_REPLICAS, BUDGET_CLOSED, BUDGET_IN_USE, Cause, INVALID_BUDGET, Member, NODE_LIMIT_REACHED,
+        POOL_NOT_READY, QUEUED, Queue, REGISTRATION_FAILED,
+    },
+};
+use crate::{
+    model::{Fault, Outdated, Resource, Rollout, State, Target, Targets, Time},
+    store::Unreadable,
+};
+
+static CLAIMS_AND_NODES: [&Resource; 2] = [&NODE_CLAIMS, &NODES];
+
+pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
+    let (mut members, mut unreadable) = (Vec::new(), Vec::new());
+    for claim in karpenter.claims.children(pool.header.name.id()) {
+        match claim.map(|claim| (claim, claim.node.and_then(|node| karpenter.nodes.get(node)).transpose())) {
+            Ok((claim, Ok(node))) => members.push(Member::new(pool, claim, node)),
+            Ok((claim, Err(_))) => unreadable.push(Target::unreadable(&claim.name)),
+            Err(Unreadable(name)) => unreadable.push(Target::unreadable(name)),
+        }
+    }
+    let allowance = pool.budgets.allowance(count(&members, |member| member.counts_for_budgets()), now);
+    let queue = queue(pool, &allowance, &members);
+    let mut targets: Vec<_> = members.iter().map(|member| member.target(&queue)).collect();
+
+    // With nothing to replace, a failed launch is part of scaling, and one that passes must not add
+    // up with the next to a stall.
+    let is_rolling = targets.iter().any(|target| matches!(target.state, State::Waiting | State::Updating));
+    if is_rolling || pool.registration_failing.is_some() {
+        for (member, target) in members.iter().zip(&mut targets) {
+            target.is_replacement = member.cause.is_none() && target.state == State::Failed;
+        }
+    }
+    let Dates { started, last_activity } = dating::date(pool, &allowance, &members, &targets);
+    let outdated = Outdated {
+        spec: count(&members, |member| member.cause == Some(Cause::Spec)),
+        provider: count(&members, |member| member.cause == Some(Cause::Provider)),
+    };
+    let looks_current = members.iter().any(|member| member.cause.is_none());
+    let rehash_due = pool.rehash_due.filter(|due| *due > now && looks_current);
+    let error = error(pool, &allowance, &queue, &targets);
+    targets.append(&mut unreadable);
+    Rollout {
+        unfinished: rehash_due.is_some(),
+        error,
+        observed: pool.observed,
+        revision: pool.revision,
+        max_concurrent: allowance.nodes,
+        outdated: Some(outdated),
+        started,
+        last_activity,
+        recheck_at: allowance.next_change.into_iter().chain(rehash_due).min(),
+        optional_in_dumps: optional_in_dumps(pool, &members, &targets),
+        ..Rollout::new(&NODE_POOL, &pool.header, Targets::Named(targets))
+    }
+}
+
+fn count(members: &[Member<'_>], test: impl Fn(&Member<'_>) -> bool) -> u64 {
+    members.iter().filter(|member| test(member)).count() as u64
+}
+
+fn queue(pool: &Pool, allowance: &Allowance, members: &[Member<'_>]) -> Queue {
+    let remaining = || count(members, |member| !member.claim.deleting);
+    let (state, reason) = match (allowance.nodes, pool.replicas) {
+        _ if allowance.fault.is_some() => (State::Waiting, INVALID_BUDGET),
+        (Some(0), _) => (State::Paused, BUDGET_CLOSED),
+        _ if pool.not_ready.is_some() => (State::Waiting, POOL_NOT_READY),
+        // A static pool launches before it removes, so it needs room for one more.
+        (_, Some(replicas)) if pool.node_limit.is_some_and(|limit| limit <= replicas) => {
+            (State::Waiting, NODE_LIMIT_REACHED)
+        }
+        (Some(allowed), _) if count(members, |member| member.uses_budget()) >= allowed => {
+            (State::Waiting, BUDGET_IN_USE)
+        }
+        (_, Some(replicas)) if remaining() > replicas => (State::Waiting, ABOVE_REPLICAS),
+        _ => (State::Waiting, QUEUED),
+    };
+    Queue { state, reason, changed: allowance.changed.max(pool.spec_written).max(pool.ready_changed) }
+}
+
+/// A fault counts only while it is in the way. Otherwise it would page for a pool with nothing to do.
+fn error(pool: &Pool, allowance: &Allowance, queue: &Queue, targets: &[Target]) -> Option<Fault> {
+    let anyone_queues = targets.iter().any(|target| target.reason == queue.reason);
+    let (reason, message) = match queue.reason {
+        INVALID_BUDGET if anyone_queues => (INVALID_BUDGET, allowance.fault.clone()),
+        POOL_NOT_READY if anyone_queues => (POOL_NOT_READY, pool.not_ready.as_ref()?.message.clone()),
+        NODE_LIMIT_REACHED if anyone_queues => (NODE_LIMIT_REACHED, None),
+        // The condition outlasts the claims that failed, and on an idle pool it is never cleared.
+        _ if targets.iter().any(|target| target.state.is_work()) => {
+            (REGISTRATION_FAILED, pool.registration_failing.as_ref()?.message.clone())
+        }
+        _ => return None,
+    };
+    Some(Fault { reason, message })
+}
+
+/// A dump of a pool with no nodes looks like one that left them out. Only the pool can tell them apart.
+fn optional_in_dumps(pool: &Pool, members: &[Member<'_>], targets: &[Target]) -> &'static [&'static Resource] {
+    if targets.is_empty() && !pool.counts_nodes && pool.replicas.unwrap_or(0) == 0 {
+        &CLAIMS_AND_NODES
+    } else if members.iter().all(|member| member.claim.node.is_none()) {
+        &CLAIMS_AND_NODES[1..]
+    } else {
+        &[]
+    }
+}

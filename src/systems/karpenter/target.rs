@@ -1,0 +1,138 @@
+//! The state of one NodeClaim.
+
+use super::{
+    claim::Claim,
+    node::Node,
+    pool::{Pool, TemplateHash},
+};
+use crate::model::{State, Target, Time};
+
+const REPLACING: &str = "Replacing";
+const DRAINING: &str = "Draining";
+const LAUNCH_FAILED: &str = "LaunchFailed";
+pub const REGISTRATION_FAILED: &str = "RegistrationFailed";
+const PROVISIONING: &str = "Provisioning";
+const NODE_MISSING: &str = "NodeMissing";
+const NODE_NOT_READY: &str = "NodeNotReady";
+const UNKNOWN_REVISION: &str = "UnknownRevision";
+const DO_NOT_DISRUPT: &str = "DoNotDisrupt";
+pub const BUDGET_CLOSED: &str = "BudgetClosed";
+pub const INVALID_BUDGET: &str = "InvalidBudget";
+pub const POOL_NOT_READY: &str = "PoolNotReady";
+pub const NODE_LIMIT_REACHED: &str = "NodeLimitReached";
+pub const BUDGET_IN_USE: &str = "BudgetInUse";
+pub const ABOVE_REPLICAS: &str = "AboveReplicas";
+pub const QUEUED: &str = "Queued";
+
+pub const REASONS: &[&str] = &[
+    REPLACING,
+    DRAINING,
+    LAUNCH_FAILED,
+    REGISTRATION_FAILED,
+    PROVISIONING,
+    NODE_MISSING,
+    NODE_NOT_READY,
+    UNKNOWN_REVISION,
+    DO_NOT_DISRUPT,
+    BUDGET_CLOSED,
+    INVALID_BUDGET,
+    POOL_NOT_READY,
+    NODE_LIMIT_REACHED,
+    BUDGET_IN_USE,
+    ABOVE_REPLICAS,
+    QUEUED,
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    Spec,
+    Provider,
+}
+
+/// What holds for every outdated claim of a pool that Karpenter has not picked yet.
+pub struct Queue {
+    pub state: State,
+    pub reason: &'static str,
+    /// The budgets last opened or closed no later than this.
+    pub changed: Option<Time>,
+}
+
+/// One claim of a pool, with its Node.
+pub struct Member<'a> {
+    pub claim: &'a Claim,
+    pub node: Option<&'a Node>,
+    /// Why it is outdated, if it is.
+    pub cause: Option<Cause>,
+    pub outdated_since: Option<Time>,
+    comparable: bool,
+}
+
+impl<'a> Member<'a> {
+    /// The `Drifted` condition alone would do, but that it comes late, and never while Karpenter is down.
+    pub fn new(pool: &Pool, claim: &'a Claim, node: Option<&'a Node>) -> Self {
+        let same_hash = TemplateHash::agree(pool.hash, claim.hash);
+        let drift = claim.drift.as_deref();
+        // Before its launch a claim lacks the labels that the provider chooses.
+        let off_spec = same_hash == Some(false)
+            || drift.is_some_and(|drift| drift.from_pool)
+            || (claim.launched && !pool.requirements.are_met_by(&claim.labels));
+        let edited = pool.spec_written.map(|written| Some(written).max(pool.metadata_written).max(claim.created));
+        Self {
+            claim,
+            node,
+            cause: if off_spec { Some(Cause::Spec) } else { drift.map(|_| Cause::Provider) },
+            outdated_since: drift.map_or(edited.flatten(), |drift| drift.since),
+            comparable: same_hash.is_some(),
+        }
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.claim.deleting || self.claim.disrupted || self.node.is_some_and(|node| node.disrupted)
+    }
+
+    /// Whether it is one of the nodes that a percentage is taken of.
+    pub fn counts_for_budgets(&self) -> bool {
+        self.node.is_some_and(|node| node.initialized) && !self.claim.instance_terminating
+    }
+
+    pub fn uses_budget(&self) -> bool {
+        self.counts_for_budgets() && (self.is_leaving() || self.node.is_some_and(|node| !node.ready))
+    }
+
+    pub fn target(&self, queue: &Queue) -> Target {
+        let Self { claim, node, .. } = *self;
+        let outdated = self.cause.is_some();
+        let target = |state, reason| {
+            let why = claim.drift.as_ref().and_then(|drift| drift.reason.as_ref());
+            Target::new(&claim.name, state, reason).current(!outdated).saying(why)
+        };
+        let not_before = |time: Option<Time>| self.outdated_since.and_then(|since| time.max(Some(since)));
+
+        if self.is_leaving() && outdated {
+            let picked = claim.disrupted_at.or(claim.deleted_at);
+            let reason = if claim.deleting { DRAINING } else { REPLACING };
+            return target(State::Updating, reason).since(picked.and(not_before(picked)));
+        }
+        if self.is_leaving() && claim.initialized {
+            return Target::updated(&claim.name);
+        }
+        if let Some(failure) = &claim.failure {
+            let reason = if failure.launching { LAUNCH_FAILED } else { REGISTRATION_FAILED };
+            return target(State::Failed, reason).since(failure.since).saying(failure.message.as_ref());
+        }
+        if !claim.initialized {
+            return target(State::NotReady, PROVISIONING).since(claim.created);
+        }
+        match node {
+            None => target(State::NotReady, NODE_MISSING),
+            Some(node) if !node.ready => target(State::NotReady, NODE_NOT_READY).since(node.ready_changed),
+            Some(_) if !outdated && !self.comparable => target(State::Waiting, UNKNOWN_REVISION),
+            Some(_) if !outdated => Target::updated(&claim.name),
+            Some(node) if node.do_not_disrupt => target(State::Paused, DO_NOT_DISRUPT).since(self.outdated_since),
+            // Nothing records when the annotation was taken off.
+            Some(_) if claim.began_protected => target(queue.state, queue.reason),
+            Some(node) => target(queue.state, queue.reason)
+                .since(not_before(queue.changed.max(claim.initialized_at).max(node.ready_changed))),
+        }
+    }
+}
