@@ -56,7 +56,7 @@ pub struct Inputs {
     stale_after: Duration,
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub(super) fn namespace(text: &str) -> Result<String, &'static str> {
     let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     let is_valid = (1..=63).contains(&text.len()) && text.bytes().all(is_allowed);
     is_valid.then(|| text.to_owned()).ok_or("a namespace has 1 to 63 lower-case letters, digits and hyphens")
@@ -95,6 +95,10 @@ impl Pipeline {
 }
 
 impl Inputs {
+    pub fn is_dump(&self) -> bool {
+        !self.from_file.is_empty()
+    }
+
     /// Every system that could be reported, before the scope flags narrow them.
     pub fn available_systems(&self) -> Result<Vec<Box<dyn System>>> {
         Ok(self.system_options.built_in())
@@ -112,7 +116,7 @@ impl Inputs {
             deadlines: self.progress_deadline.iter().map(resolve).collect::<Result<_, String>>().map_err(BadUsage)?,
             max_blockers: self.max_blockers,
             // A dump says the same however long it is served.
-            stale_after: if self.from_file.is_empty() { self.stale_after } else { Duration::MAX },
+            stale_after: if self.is_dump() { Duration::MAX } else { self.stale_after },
         })
     }
 
