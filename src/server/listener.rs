@@ -1,15 +1,47 @@
-//! Accepts connections. `axum::serve` has no timeouts, so each is handed to hyper here.
+//! Accepts connections, and bounds what they can cost. `axum::serve` has no timeouts or limits, so
+//! each connection is handed to hyper here.
 
-use std::{convert::Infallible, fmt, io, str::FromStr, time::Duration};
+mod basic_auth;
+mod streamed;
+mod web_config;
 
-use axum::Router;
+use std::{
+    collections::VecDeque, convert::Infallible, fmt, io, net::SocketAddr, path::PathBuf, str::FromStr, sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+use axum::{
+    Router,
+    extract::{Request, State},
+    middleware::{self, Next},
+    response::Response,
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::net::TcpListener;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
 
+pub use streamed::streamed;
+
+use self::web_config::{WebConfig, WebConfigFile};
+
+/// Also bounds the TLS handshake and an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// A connection takes no new request after this long, so that a changed web configuration reaches it.
+const REUSE_LIMIT: Duration = Duration::from_secs(10);
+/// How much longer its last reply may take.
+const REPLY_LIMIT: Duration = Duration::from_secs(30);
+/// One more closes the oldest, so that idle clients cannot keep out a scrape or a probe.
+const MAX_CONNECTIONS: usize = 128;
+/// For hyper's buffers and the kernel's, which a container is charged for too.
+const BUFFER_BYTES: u32 = 64 << 10;
 
 /// `host:port`, or `:port` for every interface.
 #[derive(Clone, Debug)]
@@ -35,36 +67,109 @@ impl fmt::Display for ListenAddress {
 }
 
 impl ListenAddress {
-    pub async fn bind(&self) -> io::Result<TcpListener> {
-        if !self.host.is_empty() {
-            return TcpListener::bind(self.to_string()).await;
-        }
-        match TcpListener::bind(("::", self.port)).await {
+    async fn bind(&self) -> io::Result<TcpListener> {
+        let candidates = match &*self.host {
             // The host may have no IPv6.
-            Err(error) if error.kind() != io::ErrorKind::AddrInUse => TcpListener::bind(("0.0.0.0", self.port)).await,
-            bound => bound,
+            "" => vec![([0_u16; 8], self.port).into(), ([0_u8; 4], self.port).into()],
+            _ => tokio::net::lookup_host(self.to_string()).await?.collect(),
+        };
+        let mut outcome = Err(io::ErrorKind::AddrNotAvailable.into());
+        for address in candidates {
+            outcome = listen(address);
+            if outcome.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::AddrInUse) {
+                break;
+            }
+        }
+        outcome
+    }
+}
+
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.set_send_buffer_size(4 * BUFFER_BYTES)?;
+    socket.bind(address)?;
+    socket.listen(1024)
+}
+
+/// Serves until dropped. Fails only at the start.
+pub async fn serve(address: &ListenAddress, web_config: Option<PathBuf>, router: Router) -> Result<Infallible> {
+    Ok(Listener::open(address, web_config).await?.serve(router).await)
+}
+
+struct Listener {
+    socket: TcpListener,
+    config: WebConfigFile,
+}
+
+impl Listener {
+    async fn open(address: &ListenAddress, web_config: Option<PathBuf>) -> Result<Self> {
+        let config = WebConfigFile::load(web_config)?;
+        let bound = address.bind().await;
+        let socket = bound.map_err(|error| {
+            anyhow!("cannot listen on {address}: {error}; choose another with --web.listen-address")
+        })?;
+        tracing::info!(address = %socket.local_addr()?, tls = config.current().tls.is_some(), version = env!("CARGO_PKG_VERSION"), "listening");
+        Ok(Self { socket, config })
+    }
+
+    async fn serve(mut self, router: Router) -> Infallible {
+        let guarded = |config| router.clone().layer(middleware::from_fn_with_state(config, guard));
+        let mut routes = guarded(self.config.current());
+        let mut connections: VecDeque<JoinHandle<_>> = VecDeque::new();
+        loop {
+            let stream = match self.socket.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_secs(1)).await;
+                    continue;
+                }
+            };
+            if self.config.reload() {
+                routes = guarded(self.config.current());
+            }
+            connections.retain(|connection| !connection.is_finished());
+            if connections.len() >= MAX_CONNECTIONS {
+                connections.pop_front().inspect(JoinHandle::abort);
+            }
+            connections.push_back(tokio::spawn(handle(stream, self.config.current(), routes.clone())));
         }
     }
 }
 
-pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
-    loop {
-        let stream = match listener.accept().await {
-            Ok((stream, _)) => stream,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                continue;
-            }
-        };
-        let service = TowerToHyperService::new(router.clone());
-        tokio::spawn(async move {
-            let _ = stream.set_nodelay(true);
-            let mut http = hyper::server::conn::http1::Builder::new();
-            http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-            if let Err(error) = http.serve_connection(TokioIo::new(stream), service).await {
-                tracing::debug!(%error, "a connection ended badly");
-            }
-        });
+async fn guard(State(config): State<Arc<WebConfig>>, request: Request, next: Next) -> Response {
+    // A kubelet has no password, and the probes say nothing about the fleet.
+    let is_probe = matches!(request.uri().path(), "/healthz" | "/livez" | "/readyz");
+    let mut response = if is_probe || config.users.admit(request.headers()).await {
+        next.run(request).await
+    } else {
+        basic_auth::challenge()
+    };
+    response.headers_mut().extend(config.headers.clone());
+    response
+}
+
+async fn handle(stream: TcpStream, config: Arc<WebConfig>, routes: Router) {
+    let served = async {
+        stream.set_nodelay(true)?;
+        match &config.tls {
+            Some(acceptor) => speak_http(timeout(HEADER_TIMEOUT, acceptor.accept(stream)).await??, routes).await,
+            None => speak_http(stream, routes).await,
+        }
+    };
+    if let Err(error) = served.await {
+        tracing::debug!(%error, "a connection ended badly");
     }
+}
+
+async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + 'static, routes: Router) -> Result<()> {
+    let mut http = hyper::server::conn::http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(BUFFER_BYTES as usize);
+    let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes)));
+    if let Ok(ended) = timeout(REUSE_LIMIT, connection.as_mut()).await {
+        return Ok(ended?);
+    }
+    connection.as_mut().graceful_shutdown();
+    Ok(timeout(REPLY_LIMIT, connection).await??)
 }

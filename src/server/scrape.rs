@@ -1,27 +1,27 @@
 //! `/metrics`.
 
 use std::{
-    io::Write,
+    fmt,
+    io::{self, BufWriter, Write},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use axum::{
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use flate2::{Compression, write::GzEncoder};
-use tokio::sync::Mutex;
+use parking_lot::Mutex;
 
-use super::App;
+use super::{App, listener::streamed};
 use crate::metrics::{CONTENT_TYPE, LabelAllowlist, RequestCounts, Scrape};
 
 pub struct Scraper {
     app: App,
     allowlist: Arc<LabelAllowlist>,
     requests: Arc<RequestCounts>,
-    /// Held while encoding, so that many scrapers cannot crowd out the watches.
     previous_duration: Mutex<Option<Duration>>,
 }
 
@@ -29,31 +29,43 @@ impl Scraper {
     pub fn new(app: App, allowlist: LabelAllowlist, requests: Arc<RequestCounts>) -> Self {
         Self { app, allowlist: Arc::new(allowlist), requests, previous_duration: Mutex::default() }
     }
-
-    async fn body(&self, gzip: bool) -> anyhow::Result<Vec<u8>> {
-        let mut previous_duration = self.previous_duration.lock().await;
-        let started = Instant::now();
-        let scrape = Scrape {
-            snapshot: self.app.engine.lock().snapshot(self.app.time.now()),
-            allowlist: self.allowlist.clone(),
-            requests: self.requests.clone(),
-            previous_duration: *previous_duration,
-        };
-        let body = tokio::task::spawn_blocking(move || encode(scrape, gzip)).await?;
-        *previous_duration = Some(started.elapsed());
-        body
-    }
 }
 
-fn encode(scrape: Scrape, gzip: bool) -> anyhow::Result<Vec<u8>> {
-    let mut text = String::new();
-    scrape.encode(&mut text)?;
-    if !gzip {
-        return Ok(text.into_bytes());
+pub async fn metrics(State(scraper): State<Arc<Scraper>>, headers: HeaderMap) -> Response {
+    let started = Instant::now();
+    let gzip = accepts_gzip(&headers);
+    let scrape = Scrape {
+        snapshot: scraper.app.engine.lock().snapshot(scraper.app.time.now()),
+        allowlist: scraper.allowlist.clone(),
+        requests: scraper.requests.clone(),
+        previous_duration: *scraper.previous_duration.lock(),
+    };
+    let body = streamed(move |output| {
+        if gzip {
+            // The encoder writes a few bytes at a time, which deflate is slow to take.
+            let mut compressed = BufWriter::new(GzEncoder::new(output, Compression::fast()));
+            encode(scrape, &mut compressed)?;
+            compressed.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?;
+        } else {
+            encode(scrape, output)?;
+        }
+        *scraper.previous_duration.lock() = Some(started.elapsed());
+        Ok(())
+    });
+    let encoding = gzip.then_some([(header::CONTENT_ENCODING, "gzip")]);
+    ([(header::CONTENT_TYPE, CONTENT_TYPE), (header::VARY, "accept-encoding")], encoding, body).into_response()
+}
+
+fn encode(scrape: Scrape, output: &mut impl Write) -> io::Result<()> {
+    struct Text<W>(W);
+
+    impl<W: Write> fmt::Write for Text<W> {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.write_all(text.as_bytes()).map_err(|_| fmt::Error)
+        }
     }
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes())?;
-    Ok(encoder.finish()?)
+
+    scrape.encode(&mut Text(output)).map_err(io::Error::other)
 }
 
 fn accepts_gzip(headers: &HeaderMap) -> bool {
@@ -63,17 +75,4 @@ fn accepts_gzip(headers: &HeaderMap) -> bool {
         let refused = weight.trim().strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0));
         name.trim().eq_ignore_ascii_case("gzip") && !refused
     })
-}
-
-pub async fn metrics(State(scraper): State<Arc<Scraper>>, headers: HeaderMap) -> Response {
-    let gzip = accepts_gzip(&headers);
-    match scraper.body(gzip).await {
-        Ok(body) => {
-            let encoding = gzip.then_some([(header::CONTENT_ENCODING, "gzip")]);
-            ([(header::CONTENT_TYPE, CONTENT_TYPE), (header::VARY, "accept-encoding")], encoding, body).into_response()
-        }
-        Err(error) => {
-            (StatusCode::INTERNAL_SERVER_ERROR, format!("cannot encode the metrics: {error}\n")).into_response()
-        }
-    }
 }

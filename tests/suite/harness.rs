@@ -12,9 +12,9 @@ mod samples;
 mod world;
 
 pub use control_plane::{ControlPlane, stub_crd};
-pub use exporter::{Exporter, exporter_command};
+pub use exporter::{Exporter, exporter_command, failure_of};
 pub use files::{assert_current, project_path, shared_path};
-pub use http::{Reply, get};
+pub use http::{Reply, agent, get, send};
 pub use process::{Process, eventually, free_port, program, run};
 pub use prometheus::Prometheus;
 pub use samples::{Sample, Samples, Standing};

@@ -11,6 +11,15 @@ pub fn exporter_command() -> Command {
     command
 }
 
+/// The exit code and the complaint of a run that must fail with one line.
+#[track_caller]
+pub fn failure_of(arguments: &[&str]) -> (i32, String) {
+    let mut process = Process::spawn(exporter_command().args(arguments));
+    let (status, log) = (process.wait(), process.log());
+    assert!(log.starts_with("error: ") && log.lines().count() == 1, "{arguments:?} said {log:?}");
+    (status.code().unwrap(), log)
+}
+
 pub struct Exporter {
     pub process: Process,
     /// `127.0.0.1:port`

@@ -85,6 +85,12 @@ impl Process {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap()).into_owned()
     }
 
+    /// For [`eventually`].
+    pub fn logged(&self, text: &str) -> Result<(), String> {
+        let log = self.log();
+        if log.contains(text) { Ok(()) } else { Err(log) }
+    }
+
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().unwrap()
     }
