@@ -127,6 +127,15 @@ impl Engine {
         self.feeds.interrupt(feed, now);
     }
 
+    pub fn note_failure(&mut self, feed: FeedId, why: String) {
+        self.feeds.note_failure(feed, why);
+    }
+
+    /// Why the latest attempt came to nothing, until there is an answer.
+    pub fn failure(&self, feed: FeedId) -> Option<&str> {
+        self.feeds.failure(feed)
+    }
+
     pub fn health(&self, feed: FeedId) -> Health {
         self.feeds.health(feed)
     }

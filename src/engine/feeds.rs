@@ -86,6 +86,8 @@ struct Link {
     /// The last contact, or the start of the first attempt.
     quiet_since: Time,
     interrupted_at: Option<Time>,
+    /// Why the latest attempt came to nothing.
+    failure: Option<String>,
 }
 
 pub(super) struct Feeds {
@@ -116,6 +118,7 @@ impl Feeds {
             last_contact: None,
             quiet_since: now,
             interrupted_at: None,
+            failure: None,
         };
         let links = resources.iter().map(|_| namespaces.iter().map(|_| link()).collect()).collect();
         Self { resources, namespaces, links, changed: Vec::new() }
@@ -162,6 +165,7 @@ impl Feeds {
             last_contact: Some(now),
             quiet_since: now,
             interrupted_at: None,
+            failure: None,
         };
         if changed {
             self.changed.push(self.resource(feed));
@@ -174,6 +178,14 @@ impl Feeds {
             link.interrupted_at = Some(now);
             self.changed.push(self.resource(feed));
         }
+    }
+
+    pub fn note_failure(&mut self, feed: FeedId, why: String) {
+        self.link(feed).failure = Some(why);
+    }
+
+    pub fn failure(&self, feed: FeedId) -> Option<&str> {
+        self.links[feed.resource][usize::from(feed.scope)].failure.as_deref()
     }
 
     pub fn expire(&mut self, stale_after: Duration, now: Time) {

@@ -21,7 +21,7 @@ use tokio::{
 pub use connect::{Connection, connect};
 
 use self::{
-    api::Api,
+    api::{Api, Failure},
     backoff::{Backoff, Pacing},
     discovery::{Discovery, Endpoint},
     watcher::Watcher,
@@ -63,7 +63,7 @@ pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<Req
     let (mut failing, mut hurried) = (false, false);
     loop {
         let outcome = discovery.refresh(&context.api, hurried).await;
-        supervisor.reconcile(&discovery);
+        supervisor.reconcile(&discovery, outcome.as_ref().err());
         let (least, most) = match &outcome {
             Ok(()) => {
                 if failing {
@@ -107,15 +107,20 @@ struct Supervisor {
 
 impl Supervisor {
     /// Leaves exactly one watcher on each wanted resource, at the version that is served.
-    fn reconcile(&mut self, discovery: &Discovery) {
+    fn reconcile(&mut self, discovery: &Discovery, failure: Option<&Failure>) {
         let now = Time::now();
         for feed in &self.feeds {
-            let Some(wanted) = discovery.wanted(feed) else { continue };
+            let mut engine = self.context.engine.lock();
+            let Some(wanted) = discovery.wanted(feed) else {
+                if let Some(failure) = failure.filter(|_| !self.running.contains_key(&feed.id)) {
+                    engine.note_failure(feed.id, self.context.api.explain(failure));
+                }
+                continue;
+            };
             if wanted.is_some() && self.running.get(&feed.id).map(|(endpoint, _)| endpoint) == wanted {
                 continue;
             }
             let was_running = self.running.remove(&feed.id).inspect(|(_, task)| task.abort()).is_some();
-            let mut engine = self.context.engine.lock();
             let Some(endpoint) = wanted else {
                 if was_running {
                     tracing::info!(resource = %feed.resource, "no longer served or needed");

@@ -8,6 +8,7 @@ mod files;
 mod http;
 mod process;
 mod prometheus;
+mod proxy;
 mod samples;
 mod world;
 
@@ -17,5 +18,6 @@ pub use files::{assert_current, project_path, shared_path};
 pub use http::{Reply, agent, get, send};
 pub use process::{Process, eventually, free_port, program, run};
 pub use prometheus::Prometheus;
+pub use proxy::{Action, Proxy};
 pub use samples::{Sample, Samples, Standing};
 pub use world::{World, edit, minutes};

@@ -86,6 +86,10 @@ impl Api {
         &self.connection.server
     }
 
+    pub fn explain(&self, failure: &Failure) -> String {
+        format!("{}: {failure}", self.server())
+    }
+
     /// `key` names the request in the metrics. `patience` bounds each wait for more of the reply.
     pub async fn get(&self, path: &str, key: RequestKey, patience: Duration) -> Result<Reply, Failure> {
         let request = Request::get(path)

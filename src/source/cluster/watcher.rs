@@ -92,7 +92,11 @@ impl Watcher {
         if matches!(code, Some(StatusCode::GONE | StatusCode::NOT_FOUND)) || matches!(failure, Failure::Malformed(_)) {
             self.resource_version = None;
         }
-        if is_news && code != Some(StatusCode::GONE) {
+        if code == Some(StatusCode::GONE) {
+            return;
+        }
+        engine.note_failure(*id, self.context.api.explain(failure));
+        if is_news {
             tracing::warn!(%resource, namespace, error = ?failure.to_string(), "list or watch failed; retrying");
         }
     }

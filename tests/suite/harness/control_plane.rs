@@ -14,7 +14,7 @@ pub struct ControlPlane {
     api_server: Option<Process>,
     _etcd: Process,
     arguments: Vec<String>,
-    agent: ureq::Agent,
+    pub(super) agent: ureq::Agent,
     pub port: u16,
     pub etcd_url: String,
     /// Holds `server.crt` and `server.key`, and is free for the test's own files.
@@ -255,6 +255,11 @@ impl ControlPlane {
     #[track_caller]
     pub fn delete(&self, resource: &Resource, fixture: &Value) {
         self.request("DELETE", &object_path(resource, fixture), None);
+    }
+
+    pub fn delete_if_present(&self, resource: &Resource, fixture: &Value) {
+        let reply = self.try_request("DELETE", &object_path(resource, fixture), None).unwrap();
+        assert!(matches!(reply.status, 200 | 404), "{}", reply.text());
     }
 }
 

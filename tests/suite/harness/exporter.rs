@@ -2,6 +2,8 @@
 
 use std::{path::Path, process::Command};
 
+use rollout_exporter::model::Resource;
+
 use super::{ControlPlane, Process, Reply, Samples, Standing, eventually, get};
 
 /// With an empty environment, so that it cannot find the user's cluster.
@@ -71,6 +73,16 @@ impl Exporter {
     #[track_caller]
     pub fn scrape(&self) -> Samples {
         Samples::parse(&self.get("/metrics").ok().unwrap().text())
+    }
+
+    /// Waits until every system reports this status for the resource.
+    #[track_caller]
+    pub fn expect_status(&self, resource: &Resource, status: &str) -> Samples {
+        eventually(&format!("{resource} to be {status}"), || {
+            let samples = self.scrape();
+            let found = samples.status(resource);
+            if found == status { Ok(samples) } else { Err(found) }
+        })
     }
 
     /// Waits until the rollout's [`Standing`] reads as given, and returns the scrape that showed it.

@@ -5,7 +5,7 @@ use std::{
     fmt,
 };
 
-use rollout_exporter::model::State;
+use rollout_exporter::model::{Resource, State};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
@@ -63,6 +63,15 @@ impl Samples {
     /// The value of `label` on the series that is 1, as for a phase or a resource's status.
     pub fn active(&self, name: &str, labels: &[(&str, &str)], label: &str) -> Option<&str> {
         self.matching(name, labels).into_iter().find(|sample| sample.value == 1.0).map(|sample| &*sample.labels[label])
+    }
+
+    /// Several, with commas between, where systems disagree.
+    pub fn status(&self, resource: &Resource) -> String {
+        let series = self
+            .matching("rollout_exporter_resource_status", &[("group", resource.group), ("resource", resource.plural)]);
+        let statuses: BTreeSet<_> =
+            series.iter().filter(|sample| sample.value == 1.0).map(|sample| &*sample.labels["status"]).collect();
+        Vec::from_iter(statuses).join(",")
     }
 
     /// The rollout is `name` or `namespace/name`. `None` when it has no series.

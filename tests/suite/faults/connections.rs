@@ -1,0 +1,172 @@
+//! Outages, expired resource versions, silent connections and dying tasks.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use rollout_exporter::{
+    engine::{Engine, Selection, Settings},
+    model::{Id, Kind, Resource, Rollout, Time},
+    source::cluster,
+    store::{Reach, Reader, Sink, Table},
+    systems::{
+        System,
+        sveltos::{self, CLUSTER_PROFILES, SUMMARIES},
+    },
+    wire::{Meta, Raw, Undecodable},
+};
+use serde_json::json;
+
+use super::{BLIND, COMPLETE, KIND, ONE_FAILED, add_rollout, last_summary, small_fleet};
+use crate::{
+    harness::{Action, Exporter, Proxy, eventually},
+    sveltos::fixtures::{profile, spec},
+};
+
+const SUMMARY_LISTS: &str = "clustersummaries?limit";
+const SUMMARY_WATCHES: &str = "clustersummaries?watch";
+
+#[test]
+fn an_outage_at_the_start_or_later_makes_rollouts_unknown_until_it_ends() {
+    let mut control_plane = small_fleet();
+    add_rollout(&control_plane, "doomed");
+    control_plane.stop_api_server();
+    let exporter = Exporter::with_kubeconfig(&control_plane.kubeconfig(), &["--stale-after=5s"]);
+    let samples = exporter.expect_status(&SUMMARIES, "stale");
+    assert_eq!(samples.standing(KIND, "web"), None);
+    assert_eq!(["/livez", "/readyz"].map(|path| exporter.get(path).status), [200, 503]);
+
+    control_plane.start_api_server();
+    exporter.expect(KIND, "web", COMPLETE);
+    exporter.expect(KIND, "doomed", COMPLETE);
+
+    control_plane.stop_api_server();
+    exporter.expect_status(&SUMMARIES, "stale");
+    let samples = exporter.expect(KIND, "web", BLIND);
+    assert_eq!(samples.matching("fleet_rollout_up_to_date_ratio", &[]).len(), 0);
+    assert_eq!(exporter.get("/livez").status, 200);
+
+    exporter.process.signal("STOP");
+    control_plane.start_api_server();
+    let doomed = profile("doomed", &spec("1.0.0"), &[]);
+    control_plane.patch(&CLUSTER_PROFILES, &doomed, json!({"metadata": {"finalizers": null}}));
+    control_plane.delete(&CLUSTER_PROFILES, &doomed);
+    control_plane.put(&SUMMARIES, &last_summary("Failed"));
+    exporter.process.signal("CONT");
+    let samples = exporter.expect(KIND, "web", ONE_FAILED);
+    assert_eq!(samples.0.iter().find(|sample| sample.labels.values().any(|value| value == "doomed")), None);
+}
+
+#[test]
+fn an_expired_version_causes_a_relist_of_which_no_scrape_sees_half() {
+    let control_plane = small_fleet();
+    let proxy = Proxy::to(&control_plane);
+    let exporter = Exporter::with_kubeconfig(&proxy.kubeconfig, &[]).ready();
+    exporter.expect(KIND, "web", COMPLETE);
+
+    // The first watch expires, and so does every list after its first page of two.
+    let expired = Arc::new(AtomicBool::new(false));
+    let gone = json!({"type": "ERROR", "object": {"kind": "Status", "reason": "Expired", "code": 410}});
+    proxy.set(move |path| match path {
+        _ if path.contains(SUMMARY_WATCHES) && !expired.swap(true, Ordering::Relaxed) => {
+            Action::Answer(format!("{gone}\n"))
+        }
+        _ if path.contains("continue=") => Action::Refuse(410, None),
+        _ => Action::ForwardAs(path.replace("limit=500", "limit=2")),
+    });
+    proxy.silence();
+    let mut first = last_summary("Failed");
+    first["metadata"]["name"] = "web-sveltos-c1".into();
+    first["spec"]["clusterName"] = "c1".into();
+    control_plane.put(&SUMMARIES, &first);
+    control_plane.delete(&SUMMARIES, &last_summary("Provisioned"));
+    proxy.disconnect();
+    eventually("two lists to expire", || {
+        assert_eq!(exporter.scrape().standing(KIND, "web").unwrap(), COMPLETE);
+        Some(proxy.requests("continue=").len()).filter(|count| *count >= 2).ok_or(())
+    });
+
+    proxy.set(|path| Action::ForwardAs(path.replace("limit=500", "limit=1")));
+    exporter.expect(KIND, "web", "progressing 1/3: 1 updated, 1 waiting, 1 failed");
+}
+
+#[test]
+fn a_silent_connection_is_replaced_and_a_quiet_resource_stays_synced() {
+    let control_plane = small_fleet();
+    let proxy = Proxy::to(&control_plane);
+    proxy.set(|path| if path.contains(SUMMARY_LISTS) { Action::SilenceAfter(900) } else { Action::Forward });
+    let exporter = Exporter::with_kubeconfig(&proxy.kubeconfig, &["--stale-after=15s"]);
+    eventually("a list to hang", || proxy.requests(SUMMARY_LISTS).pop().ok_or(()));
+    assert_eq!(exporter.scrape().standing(KIND, "web"), None);
+    proxy.set(|_| Action::Forward);
+    exporter.expect(KIND, "web", COMPLETE);
+
+    // Five watches in a row with no event outlast --stale-after.
+    let watches = proxy.requests(SUMMARY_WATCHES).len();
+    eventually("several quiet watches", || {
+        assert_eq!(exporter.scrape().status(&SUMMARIES), "synced");
+        Some(proxy.requests(SUMMARY_WATCHES).len()).filter(|count| *count > watches + 5).ok_or(())
+    });
+
+    proxy.silence();
+    control_plane.put(&SUMMARIES, &last_summary("Failed"));
+    exporter.expect(KIND, "web", ONE_FAILED);
+
+    // Watches that open and then say nothing are no contact.
+    proxy.set(|path| if path.contains(SUMMARY_WATCHES) { Action::SilenceAfter(0) } else { Action::Forward });
+    proxy.silence();
+    exporter.expect(KIND, "web", BLIND);
+}
+
+#[test]
+fn a_watch_task_that_dies_ends_the_source() {
+    struct Exploding;
+
+    impl Reader for Exploding {
+        type Facts = ();
+        const REACH: Reach = Reach::Itself;
+
+        fn resource(&self) -> &'static Resource {
+            &CLUSTER_PROFILES
+        }
+
+        fn read(&self, _: Raw<'_>) -> Result<(Meta, ()), Undecodable> {
+            panic!("a bug in a reader")
+        }
+    }
+
+    struct Buggy(Table<Exploding>);
+
+    impl System for Buggy {
+        fn kinds(&self) -> Vec<&'static Kind> {
+            sveltos::systems()[0].kinds()
+        }
+
+        fn tables(&mut self) -> Vec<&mut dyn Sink> {
+            vec![&mut self.0]
+        }
+
+        fn rollouts(&self) -> Vec<Id> {
+            Vec::new()
+        }
+
+        fn evaluate(&self, _: Id, _: Time) -> Option<Rollout> {
+            None
+        }
+    }
+
+    let control_plane = small_fleet();
+    let systems: Vec<Box<dyn System>> = vec![Box::new(Buggy(Table::new(Exploding)))];
+    let selection = Selection::everything(&systems);
+    let engine = Engine::new(systems, selection, Settings::default(), Time::now()).shared();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let Err(error) = runtime.block_on(async {
+        let connection = cluster::connect(Some(&control_plane.kubeconfig()), None).await.unwrap();
+        tokio::time::timeout(Duration::from_secs(180), cluster::run(connection, engine, Arc::default())).await.unwrap()
+    });
+    assert!(error.to_string().starts_with("a watch task died"), "{error}");
+}
