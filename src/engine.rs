@@ -91,6 +91,7 @@ impl Engine {
     }
 
     pub fn stage(&mut self, feed: FeedId, raw: Raw<'_>, now: Time) {
+        self.feeds.set_failure(feed, None);
         self.each_table(feed, |table, _| table.stage(feed.scope, raw, now));
     }
 
@@ -128,7 +129,7 @@ impl Engine {
     }
 
     pub fn note_failure(&mut self, feed: FeedId, why: String) {
-        self.feeds.note_failure(feed, why);
+        self.feeds.set_failure(feed, Some(why));
     }
 
     /// Why the latest attempt came to nothing, until there is an answer.

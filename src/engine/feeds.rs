@@ -180,8 +180,8 @@ impl Feeds {
         }
     }
 
-    pub fn note_failure(&mut self, feed: FeedId, why: String) {
-        self.link(feed).failure = Some(why);
+    pub fn set_failure(&mut self, feed: FeedId, why: Option<String>) {
+        self.link(feed).failure = why;
     }
 
     pub fn failure(&self, feed: FeedId) -> Option<&str> {

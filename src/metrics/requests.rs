@@ -20,7 +20,7 @@ impl RequestCounts {
         *self.0.lock().entry(key).or_default() += 1;
     }
 
-    pub(super) fn totals(&self) -> BTreeMap<RequestKey, u64> {
+    pub fn totals(&self) -> BTreeMap<RequestKey, u64> {
         self.0.lock().clone()
     }
 }

@@ -51,7 +51,7 @@ fn any_lasting_fault_draws_under_one_request_a_second() {
     thread::sleep(FIRST_MINUTE + WINDOW);
     let window = began + FIRST_MINUTE..began + FIRST_MINUTE + WINDOW;
     for (name, _, proxy, _) in &runs {
-        let count = proxy.requests("").iter().filter(|at| window.contains(at)).count();
+        let count = proxy.requests("").iter().filter(|at| window.contains(*at)).count();
         println!("{name}: {count} requests in the second minute");
         assert!(count < WINDOW.as_secs() as usize, "{name}: {count} requests");
     }
