@@ -111,6 +111,7 @@ impl Tracker {
             self.clock.last_progress = Some(now);
             self.clock.assumed = false;
         }
+        self.clock.last_progress = self.clock.last_progress.max(rollout.borrowed_progress);
         // The clock may have stepped back.
         self.clock.started = self.clock.started.map(|time| time.min(now));
         self.clock.last_progress = self.clock.last_progress.map(|time| time.min(now));

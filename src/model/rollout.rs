@@ -151,6 +151,8 @@ pub struct Rollout {
     pub started: Option<Time>,
     /// The latest timestamp that could be progress or the start of work. Read only at first sight.
     pub last_activity: Option<Time>,
+    /// The latest progress of other rollouts that this one waits for, which counts as its own.
+    pub borrowed_progress: Option<Time>,
     /// When the answer may change with no object changing.
     pub recheck_at: Option<Time>,
     /// Objects with `Reach::Referrers` that it was judged by, beside those named like its targets.
@@ -180,6 +182,7 @@ impl Rollout {
             default_deadline: Deadline::After(kind.pace.deadline),
             started: None,
             last_activity: None,
+            borrowed_progress: None,
             recheck_at: None,
             depends_on: Vec::new(),
             also_needs: Vec::new(),
