@@ -1,0 +1,147 @@
+//! The facts of a ClusterOperator, and its state in an update.
+
+use std::time::Duration;
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{
+    CLUSTER_OPERATORS,
+    version::{ClusterVersion, Update},
+    writes::Writes,
+};
+use crate::{
+    model::{Message, Name, Resource, State, Target, Time},
+    store::{Reach, Reader},
+    wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable},
+};
+
+/// Updates last, and reboots the control plane's nodes.
+pub const MACHINE_CONFIG: &str = "machine-config";
+
+/// Healthy operators are briefly degraded or unavailable while they update, above all on a single node.
+const TOLERANCE: Duration = Duration::from_mins(5);
+
+/// `oc adm upgrade status` counts the operators that have an annotation with one of these prefixes.
+const RELEASE_ANNOTATIONS: [&str; 2] = ["include.release.openshift.io/", "exclude.release.openshift.io/"];
+
+#[derive(PartialEq)]
+pub struct Operator {
+    name: Name,
+    pub is_in_release: bool,
+    version: Text,
+    is_progressing: bool,
+    progressing_changed: Option<Time>,
+    /// The worst first.
+    troubles: Vec<Trouble>,
+    writes: Writes,
+}
+
+#[derive(PartialEq)]
+struct Trouble {
+    reason: &'static str,
+    since: Option<Time>,
+    /// When it makes an outdated operator a failed one. Never, if the operator has only not said that it is well.
+    fails_at: Option<Time>,
+    message: Option<Message>,
+}
+
+impl Trouble {
+    fn new(reason: &'static str, condition: Option<&Condition>, is_declared: bool) -> Self {
+        let since = condition.and_then(Condition::since);
+        let fails_at = since.filter(|_| is_declared).map(|since| since.plus(TOLERANCE));
+        Self { reason, since, fails_at, message: condition.and_then(Condition::message) }
+    }
+}
+
+impl Operator {
+    fn is_at_target(&self, cluster: &ClusterVersion) -> bool {
+        // Every operator shows the target version from the start of such an update.
+        let cannot_show_it =
+            self.name.name() == MACHINE_CONFIG && cluster.running_update().is_some_and(|update| update.keeps_version);
+        self.version == cluster.desired.version && !cannot_show_it
+    }
+
+    pub fn target(&self, cluster: &ClusterVersion, update: Update, now: Time) -> Target {
+        let troubled =
+            |state, trouble: &Trouble| Target::new(&self.name, state, trouble.reason).saying(trouble.message.as_ref());
+        if self.is_at_target(cluster) {
+            let Some(worst) = self.troubles.first() else { return Target::updated(&self.name) };
+            let arrived = if update.is_running { self.arrived(update) } else { update.completed };
+            let unwell_since = self.troubles.iter().filter_map(|trouble| trouble.since).min();
+            let since = unwell_since.and(unwell_since.max(arrived).max(update.started));
+            return troubled(State::NotReady, worst).current(true).since(since);
+        }
+        // Outside an update nothing says when an operator fell behind.
+        let within_update =
+            |time: Option<Time>| update.started.filter(|_| update.is_running).and(time.max(update.started));
+        let failures = || self.troubles.iter().filter(|trouble| trouble.fails_at.is_some_and(|at| at <= now));
+        if let Some(worst) = failures().next() {
+            let since = failures().filter_map(|trouble| trouble.fails_at).min();
+            return troubled(State::Failed, worst).since(within_update(since));
+        }
+        let (state, reason) =
+            if self.is_progressing { (State::Updating, "Progressing") } else { (State::Waiting, "Queued") };
+        Target::new(&self.name, state, reason).since(within_update(self.progressing_changed))
+    }
+
+    /// No earlier than the operator reached the target. Many do so without ever saying `Progressing`.
+    fn arrived(&self, update: Update) -> Option<Time> {
+        let finished_progressing = !self.is_progressing && self.progressing_changed > update.started;
+        self.progressing_changed.max(self.writes.status.filter(|_| !finished_progressing))
+    }
+
+    /// The latest of its timestamps that could be progress.
+    pub fn last_activity(&self, cluster: &ClusterVersion, update: Update) -> Option<Time> {
+        if self.is_at_target(cluster) { self.arrived(update) } else { None }
+    }
+
+    pub fn next_failure(&self, now: Time) -> Option<Time> {
+        self.troubles.iter().filter_map(|trouble| trouble.fails_at).filter(|at| *at > now).min()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    versions: List<Operand>,
+    conditions: Conditions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Operand {
+    name: Text,
+    version: Text,
+}
+
+#[derive(Default)]
+pub struct OperatorReader;
+
+impl Reader for OperatorReader {
+    type Facts = Operator;
+    const REACH: Reach = Reach::All;
+
+    fn resource(&self) -> &'static Resource {
+        &CLUSTER_OPERATORS
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Operator), Undecodable> {
+        let Object::<IgnoredAny, Status> { metadata, status: Status { versions, conditions }, .. } = raw.decode()?;
+        let unavailable = (!conditions.is_true("Available"))
+            .then(|| Trouble::new("Unavailable", conditions.find("Available"), conditions.is_false("Available")));
+        let degraded =
+            conditions.is_true("Degraded").then(|| Trouble::new("Degraded", conditions.find("Degraded"), true));
+        let marks_release = |key: &str| RELEASE_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix));
+        let itself = versions.iter().find(|operand| operand.name == "operator");
+        let operator = Operator {
+            name: metadata.name(CLUSTER_OPERATORS.kind),
+            is_in_release: metadata.annotations.iter().any(|(key, _)| marks_release(key)),
+            version: itself.map(|operand| operand.version.clone()).unwrap_or_default(),
+            is_progressing: conditions.is_true("Progressing"),
+            progressing_changed: conditions.find("Progressing").and_then(Condition::since),
+            troubles: unavailable.into_iter().chain(degraded).collect(),
+            writes: Writes::of(&metadata),
+        };
+        Ok((metadata, operator))
+    }
+}
