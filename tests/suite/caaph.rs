@@ -1,1 +1,6 @@
-
+pub mod fixtures;
+mod live;
+pub mod properties;
+mod stalls;
+mod states;
+mod templates;

@@ -1,0 +1,148 @@
+//! HelmChartProxy: what is wanted, and how far the controller has got in handing it out.
+
+use kube::core::Selector;
+use serde::Deserialize;
+
+use super::{
+    CHART_PROXIES,
+    spec::{Content, Reference, Spec},
+};
+use crate::{
+    model::{Fault, Header, Id, Resource, Time},
+    store::{Reach, Reader},
+    systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
+    wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Secret, Undecodable},
+};
+
+const ERRORS: [&str; 4] = [
+    "ClusterSelectionFailed",
+    "ValueParsingFailed",
+    "HelmReleaseProxyCreationFailed",
+    "HelmReleaseProxyDeletionFailed",
+];
+
+#[derive(PartialEq)]
+pub struct Chart {
+    pub header: Header,
+    pub paused: bool,
+    pub install_once: bool,
+    pub content: Content,
+    pub pins_a_version: bool,
+    /// Present when the values are a template, whose output cannot be compared with it.
+    pub template: Option<Edit>,
+    pub selector: Option<Selector>,
+    /// Sorted, since the controller writes them in any order.
+    pub matching: Box<[Id]>,
+    /// `None` from controllers too old to say.
+    pub observed: Option<i64>,
+    /// The generation that the last pass handed to every cluster that was not paused.
+    handed_out: Option<i64>,
+    /// Since when every HelmReleaseProxy has had an attempt at its present spec.
+    pub all_attempted: Option<Time>,
+    pub error: Option<Fault>,
+    pub error_since: Option<Time>,
+    pub step_size: Option<IntOrString>,
+    pub steps_remain: bool,
+    /// The last edit of the spec was no later than this.
+    pub edited: Option<Time>,
+    pub metadata_written: Option<Time>,
+}
+
+/// The latest edit that can have changed something.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Edit {
+    pub generation: i64,
+    pub at: Option<Time>,
+}
+
+impl Chart {
+    pub fn generation(&self) -> i64 {
+        self.header.generation.unwrap_or_default()
+    }
+
+    pub fn has_observed(&self, generation: i64) -> bool {
+        self.observed.is_none_or(|observed| observed >= generation)
+    }
+
+    pub fn lags(&self) -> bool {
+        !self.has_observed(self.generation())
+    }
+
+    pub fn has_handed_out(&self, generation: i64) -> bool {
+        self.handed_out.is_some_and(|handed_out| handed_out >= generation)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    conditions: Conditions,
+    matching_clusters: List<Reference>,
+    observed_generation: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct ChartReader;
+
+impl Reader for ChartReader {
+    type Facts = Chart;
+    const REACH: Reach = Reach::Itself;
+
+    fn resource(&self) -> &'static Resource {
+        &CHART_PROXIES
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Chart), Undecodable> {
+        let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
+        let generation = metadata.generation.unwrap_or_default();
+        let observed = status.observed_generation.or(status.conditions.is_empty().then_some(0));
+        let lags = observed.is_some_and(|observed| observed < generation);
+
+        // A pass that finds duplicate releases stamps `observedGeneration` and leaves this condition as it was.
+        let pass = status.conditions.find("HelmReleaseProxySpecsUpToDate");
+        let passed =
+            |pass: &Condition| pass.observed_generation.into_iter().chain(observed).min().unwrap_or(generation);
+        let current_pass = pass.filter(|pass| passed(pass) >= generation);
+        let error = current_pass.filter(|pass| pass.is_false()).and_then(fault);
+        let steps_remain = status.conditions.is_false("HelmReleaseProxiesRolloutCompleted");
+        let went_through = |pass: &&Condition| pass.is_true() || pass.reason == "HelmReleaseProxySpecsUpdating";
+
+        let cluster_id = |cluster: &Reference| Id::of(CAPI_CLUSTERS.kind, &metadata.namespace, &cluster.name);
+        let mut matching: Vec<_> = status.matching_clusters.iter().map(cluster_id).collect();
+        matching.sort_unstable();
+        let spec_written = metadata.spec_written();
+        let chart = Chart {
+            header: metadata.header(CHART_PROXIES.kind),
+            paused: metadata.annotations.has(PAUSED_ANNOTATION),
+            install_once: spec.reconcile_strategy == "InstallOnce",
+            content: spec.content(Secret::of(&spec.values_template)),
+            pins_a_version: spec.pins_a_version(),
+            template: spec.values_template.contains("{{").then_some(Edit { generation, at: spec_written }),
+            selector: spec.cluster_selector.and_then(|selector| selector.try_into().ok()),
+            matching: matching.into(),
+            observed,
+            handed_out: pass.filter(went_through).filter(|_| !steps_remain).map(passed),
+            all_attempted: current_pass.filter(|pass| pass.is_true()).and_then(Condition::since),
+            error_since: current_pass.filter(|_| error.is_some()).and_then(Condition::since),
+            error,
+            step_size: spec.rollout_step_size,
+            steps_remain,
+            // An edit that only removes a field moves no timestamp, and one that is unobserved must be the newest.
+            edited: spec_written.filter(|written| !lags || Some(*written) > metadata.status_written()),
+            metadata_written: metadata.metadata_written(),
+        };
+        Ok((metadata, chart))
+    }
+
+    fn inherit(&self, chart: &mut Chart, previous: &Chart, _now: Time) {
+        if chart.header.uid == previous.header.uid && chart.content.values == previous.content.values {
+            chart.template = previous.template;
+        }
+    }
+}
+
+fn fault(pass: &Condition) -> Option<Fault> {
+    let reason = ERRORS.into_iter().find(|reason| pass.reason == *reason)?;
+    // That message quotes the whole template, secrets included.
+    Some(Fault { reason, message: pass.message().filter(|_| reason != "ValueParsingFailed") })
+}

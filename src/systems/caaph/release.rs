@@ -1,0 +1,168 @@
+//! HelmReleaseProxy: what one cluster has been handed, and what Helm made of it.
+
+use std::ops::Range;
+
+use serde::Deserialize;
+
+use super::{
+    CHART_PROXIES, RELEASE_PROXIES,
+    spec::{Content, Spec},
+};
+use crate::{
+    model::{Id, Message, Name, Resource, Time},
+    store::{Reach, Reader},
+    systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
+    wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
+};
+
+pub const CHART_LABEL: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/helmchartproxy-name";
+pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+const INSTALLED_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/release-successfully-installed";
+const GENERATED_NAME_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/is-release-name-generated";
+
+#[derive(PartialEq)]
+pub struct Release {
+    pub cluster: Id,
+    pub content: Content,
+    pub name_is_generated: bool,
+    pub deleting: bool,
+    pub paused: bool,
+    /// Some spec of it has been deployed.
+    pub installed: bool,
+    /// Its spec changed after the last attempt that ran Helm began.
+    pub edited_since_helm_ran: bool,
+    /// No attempt at its present spec has ended.
+    pub lags: bool,
+    pub outcome: Outcome,
+    /// Its present spec has been deployed, whatever went wrong afterwards.
+    pub was_deployed: bool,
+    /// Throughout this time it had its present spec, and its last attempt had succeeded or was not over.
+    pub untroubled: Option<Range<Time>>,
+    pub message: Option<Message>,
+    pub spec_written: Option<Time>,
+    /// The outcome began no later than this.
+    pub since: Option<Time>,
+}
+
+/// How the last attempt ended.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Deployed,
+    UnderWay,
+    AwaitsControlPlane,
+    Unreachable,
+    /// The Secret with the repository's credentials or CA could not be read.
+    SecretUnreadable,
+    Failed,
+    UninstallFailed,
+    Unrecognized,
+}
+
+impl Outcome {
+    /// `HelmReleaseReady` keeps its old value when an attempt ends before Helm runs.
+    fn of(access: Option<&Condition>, helm: Option<&Condition>) -> Self {
+        if let Some(access) = access.filter(|access| access.is_false()) {
+            return match &*access.reason {
+                "WaitingForControlPlaneAvailable" | "NotAvailable" => Self::AwaitsControlPlane,
+                "GetCredentialsFailed" | "GetCACertificateFailed" => Self::SecretUnreadable,
+                _ => Self::Unreachable,
+            };
+        }
+        let Some(helm) = helm else { return Self::UnderWay };
+        // Only Helm's wording tells a cluster that is offline from a chart that is broken.
+        let says_unreachable = |message: Message| message.as_str().contains("ubernetes cluster unreachable");
+        match &*helm.reason {
+            _ if helm.is_true() => Self::Deployed,
+            _ if helm.message().is_some_and(says_unreachable) => Self::Unreachable,
+            "PreparingToHelmInstall" | "HelmReleasePending" | "HelmReleaseDeleted" => Self::UnderWay,
+            "HelmReleaseDeletionFailed" | "HelmReleaseGetFailed" => Self::UninstallFailed,
+            reason if reason.ends_with("Failed") => Self::Failed,
+            _ => Self::Unrecognized,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    conditions: Conditions,
+    observed_generation: Option<i64>,
+    /// Helm's word for the last release that it returned.
+    status: Text,
+}
+
+#[derive(Default)]
+pub struct ReleaseReader;
+
+impl Reader for ReleaseReader {
+    type Facts = Release;
+    const REACH: Reach = Reach::Parent;
+
+    fn resource(&self) -> &'static Resource {
+        &RELEASE_PROXIES
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Release), Undecodable> {
+        let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
+        let (access, helm) = (status.conditions.find("ClusterAvailable"), status.conditions.find("HelmReleaseReady"));
+        let content = spec.content(spec.values);
+        let name_is_generated = metadata.annotations.get(GENERATED_NAME_ANNOTATION) == Some("true");
+        let generation = metadata.generation.unwrap_or(1);
+        // The controller writes a generated name into the spec, which is no edit.
+        let edited_generation = generation.saturating_sub((name_is_generated && content.is_named()).into());
+        let as_created = edited_generation <= 1;
+        let helm_generation = helm.and_then(|helm| helm.observed_generation);
+        let behind = status.observed_generation.or(helm_generation).is_some_and(|observed| observed < generation);
+
+        let mut outcome = Outcome::of(access, helm);
+        let succeeded = helm.is_some_and(Condition::is_true);
+        let success_is_current = succeeded
+            && (as_created || helm_generation.map_or(!behind && outcome == Outcome::Deployed, |of| of >= generation));
+        if outcome == Outcome::Deployed && !success_is_current {
+            outcome = Outcome::Unrecognized;
+        }
+        let installed = succeeded || metadata.annotations.has(INSTALLED_ANNOTATION);
+        let still_installed = installed && status.status == "deployed";
+
+        let spec_written = if as_created { metadata.created() } else { metadata.spec_written() };
+        let (access_changed, helm_changed) = (access.and_then(Condition::since), helm.and_then(Condition::since));
+        // In the old style a new message moves the transition time too, so it proves nothing.
+        let turned_bad = helm_changed.filter(|_| still_installed && !succeeded && helm_generation.is_some());
+        let good_from = spec_written.filter(|_| access.is_some_and(Condition::is_true)).zip(access_changed);
+        // A clean upgrade moves no transition time.
+        let finished = metadata.status_written().filter(|_| outcome == Outcome::Deployed);
+        let cluster = metadata.labels.get(CLUSTER_LABEL).unwrap_or(&spec.cluster_ref.name);
+        let release = Release {
+            cluster: Id::of(CAPI_CLUSTERS.kind, &metadata.namespace, cluster),
+            content,
+            name_is_generated,
+            deleting: metadata.is_deleting(),
+            paused: metadata.annotations.has(PAUSED_ANNOTATION),
+            installed,
+            edited_since_helm_ran: helm_generation.is_some_and(|of| of < edited_generation),
+            lags: status.conditions.is_empty() || (behind && !success_is_current),
+            outcome,
+            was_deployed: success_is_current || (still_installed && as_created),
+            untroubled: good_from.zip(turned_bad).map(|((written, reached), until)| written.max(reached)..until),
+            message: access.into_iter().chain(helm).find(|condition| condition.is_false()).and_then(Condition::message),
+            spec_written,
+            since: [spec_written, access_changed, helm_changed, finished, metadata.deleted()]
+                .into_iter()
+                .max()
+                .flatten(),
+        };
+        Ok((metadata, release))
+    }
+
+    fn parent(&self, meta: &Meta, _: Option<&Release>) -> Option<Id> {
+        let chart = meta.labels.get(CHART_LABEL)?;
+        Some(Id::of(CHART_PROXIES.kind, &meta.namespace, chart))
+    }
+
+    fn stands_for(&self, meta: &Meta) -> Name {
+        match meta.labels.get(CLUSTER_LABEL) {
+            Some(cluster) => Name::new(CAPI_CLUSTERS.kind, &meta.namespace, cluster),
+            None => meta.name(RELEASE_PROXIES.kind),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Joins one HelmChartProxy with its releases and clusters.
+
+use kube::core::SelectorExt;
+
+use super::{
+    HELM_CHART_PROXY, HelmAddOn, RELEASE_PROXIES,
+    chart::Chart,
+    cluster::{Cluster, namespace_id},
+    release::Release,
+    target::Delivery,
+};
+use crate::{
+    model::{IdMap, Observed, Resource, Rollout, State, Target, Targets, Time, digest},
+    store::Unreadable,
+};
+
+static ONLY_RELEASES: [&Resource; 1] = [&RELEASE_PROXIES];
+
+/// One cluster's HelmReleaseProxies.
+#[derive(Default)]
+struct Releases<'a> {
+    /// The live one, or else the one whose deletion is the oldest news.
+    chosen: Option<&'a Release>,
+    live: usize,
+    unreadable: bool,
+}
+
+pub fn evaluate(add_on: &HelmAddOn, chart: &Chart) -> Rollout {
+    let mut by_cluster = IdMap::<Releases<'_>>::default();
+    let mut any_anonymous = false;
+    for release in add_on.releases.children(chart.header.name.id()) {
+        match release {
+            Ok(release) => by_cluster.entry(release.cluster).or_default().add(release),
+            Err(Unreadable(name)) if name.kind() == RELEASE_PROXIES.kind => any_anonymous = true,
+            Err(Unreadable(cluster)) => by_cluster.entry(cluster.id()).or_default().unreadable = true,
+        }
+    }
+
+    let is_listed = |id| chart.matching.binary_search(&id).is_ok();
+    // The list stands still while the controller is down, or trips over another proxy's selector.
+    let is_selected = |cluster: &Cluster| chart.selector.as_ref().is_some_and(|by| by.matches(&cluster.labels));
+    let mut targets = Vec::with_capacity(chart.matching.len());
+    for cluster in add_on.clusters.children(namespace_id(chart.header.name.namespace())) {
+        match cluster {
+            Ok(cluster) if !cluster.deleting && (is_listed(cluster.name.id()) || is_selected(cluster)) => {
+                targets.push(match by_cluster.remove(&cluster.name.id()) {
+                    Some(Releases { unreadable: true, .. }) => Target::unreadable(&cluster.name),
+                    None if any_anonymous => Target::unreadable(&cluster.name),
+                    Some(Releases { live: 2.., .. }) => Target::new(&cluster.name, State::Failed, "DuplicateReleases"),
+                    releases => Delivery { chart, cluster }.target(releases.and_then(|releases| releases.chosen)),
+                });
+            }
+            Err(Unreadable(name)) if is_listed(name.id()) => {
+                by_cluster.remove(&name.id());
+                targets.push(Target::unreadable(name));
+            }
+            _ => {}
+        }
+    }
+
+    let moved = targets.iter().filter(|target| target.state.is_work() || target.is_up_to_date());
+    let last_activity = moved.map(|target| target.since).chain([chart.edited, chart.all_attempted]).max().flatten();
+    Rollout {
+        paused: chart.paused,
+        unfinished: chart.steps_remain,
+        error: chart.error.clone(),
+        observed: chart.observed.map(Observed::At),
+        revision: digest(chart.content),
+        max_concurrent: chart
+            .step_size
+            .as_ref()
+            .and_then(|size| size.rounded_up(targets.len() as u64))
+            .filter(|size| *size > 0),
+        skipped: Some(by_cluster.len() as u64).filter(|orphans| *orphans > 0),
+        started: started(chart, &targets),
+        last_activity: last_activity.max(chart.metadata_written.filter(|_| has_work(&targets))),
+        optional_in_dumps: if chart.matching.is_empty() { &ONLY_RELEASES } else { &[] },
+        ..Rollout::new(&HELM_CHART_PROXY, &chart.header, Targets::Named(targets))
+    }
+}
+
+fn has_work(targets: &[Target]) -> bool {
+    targets.iter().any(|target| target.state.is_work())
+}
+
+/// The oldest piece of work, and `None` if any is undated, since `None` sorts first.
+fn started(chart: &Chart, targets: &[Target]) -> Option<Time> {
+    let of_targets = targets.iter().filter(|target| target.state.is_work()).map(|target| target.since);
+    let of_lag = chart.lags().then_some(chart.edited);
+    let of_error = chart.error.as_ref().map(|_| chart.error_since);
+    let oldest = of_targets.chain(of_lag).chain(of_error).min();
+    oldest.unwrap_or(chart.edited.filter(|_| !chart.steps_remain))
+}
+
+impl<'a> Releases<'a> {
+    fn add(&mut self, release: &'a Release) {
+        self.live += usize::from(!release.deleting);
+        let rank = |release: &Release| (release.deleting, release.since, release.outcome as u8, release.paused);
+        if self.chosen.is_none_or(|chosen| rank(release) < rank(chosen)) {
+            self.chosen = Some(release);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The state of one cluster in one HelmChartProxy's rollout.
+
+use super::{
+    chart::{Chart, Edit},
+    cluster::Cluster,
+    release::{Outcome, Release},
+};
+use crate::model::{State, Target};
+
+pub const REASONS: &[&str] = &[
+    "Deploying",
+    "Reinstalling",
+    "AwaitingController",
+    "Queued",
+    "DeploymentFailed",
+    "UninstallFailed",
+    "RepositorySecretUnreadable",
+    "DuplicateReleases",
+    "ClusterPaused",
+    "ChartProxyPaused",
+    "ReleaseProxyPaused",
+    "InstallOnce",
+    "ClusterNotReady",
+    "ClusterUnreachable",
+    "RecheckFailed",
+    "ReleaseNotReady",
+    "ClusterSelectionFailed",
+    "ValueParsingFailed",
+    "HelmReleaseProxyCreationFailed",
+    "HelmReleaseProxyDeletionFailed",
+];
+
+/// One cluster that a HelmChartProxy selects.
+pub struct Delivery<'a> {
+    pub chart: &'a Chart,
+    pub cluster: &'a Cluster,
+}
+
+impl Delivery<'_> {
+    /// The first state that fits. Its `since` errs late, and is absent where a pause may just have ended.
+    pub fn target(&self, release: Option<&Release>) -> Target {
+        match release {
+            Some(release) if release.deleting => self.paused().unwrap_or_else(|| self.uninstalling(release)),
+            Some(release) if self.chart.install_once && release.installed => self.installed_once(release),
+            Some(release) if self.is_handed(release) => self.deploying(release),
+            _ => self.paused().unwrap_or_else(|| self.waiting()),
+        }
+    }
+
+    fn is(&self, state: State, reason: &'static str) -> Target {
+        Target::new(&self.cluster.name, state, reason)
+    }
+
+    /// A state that the release's last attempt accounts for.
+    fn after(&self, release: &Release, state: State, reason: &'static str) -> Target {
+        let since = release.since.max(release.since.and(self.cluster.reach_changed));
+        self.is(state, reason).since(since).saying(release.message.as_ref())
+    }
+
+    /// Either pause stops a spec from being handed over. Neither stops Helm once it has been.
+    fn paused(&self) -> Option<Target> {
+        let reason = self.cluster.paused.then_some("ClusterPaused").or(self.chart.paused.then_some("ChartProxyPaused"));
+        reason.map(|reason| self.is(State::Paused, reason))
+    }
+
+    fn waiting(&self) -> Target {
+        let chart = self.chart;
+        // A running controller observes an edit even during a pause, so a lag dates the wait and nothing else does.
+        let since =
+            if chart.lags() { chart.edited } else { chart.error_since.max(chart.error_since.and(chart.edited)) };
+        self.is(State::Waiting, if chart.steps_remain { "Queued" } else { "AwaitingController" }).since(since)
+    }
+
+    fn uninstalling(&self, release: &Release) -> Target {
+        match self.out_of_reach(release) {
+            Some(reason) => self.after(release, State::NotReady, reason),
+            None if release.outcome == Outcome::UninstallFailed => {
+                self.after(release, State::Failed, "UninstallFailed")
+            }
+            None if release.paused => self.is(State::Paused, "ReleaseProxyPaused"),
+            None => self.is(State::Updating, "Reinstalling").since(release.since),
+        }
+    }
+
+    fn installed_once(&self, release: &Release) -> Target {
+        let (wanted, handed) = (&self.chart.content, &release.content);
+        let same_values = match self.chart.template {
+            Some(edit) => release.spec_written.zip(edit.at).is_none_or(|(rendered, edited)| rendered >= edited),
+            None => wanted.values == handed.values,
+        };
+        let same_name = !wanted.is_named() || wanted.release_name == handed.release_name;
+        let same_chart = wanted.source == handed.source && wanted.version == handed.version;
+        if same_chart && same_name && same_values && !release.edited_since_helm_ran {
+            Target::updated(&self.cluster.name).since(release.since)
+        } else {
+            self.is(State::Paused, "InstallOnce").since(self.chart.edited)
+        }
+    }
+
+    fn deploying(&self, release: &Release) -> Target {
+        if release.lags {
+            return if release.paused {
+                self.is(State::Paused, "ReleaseProxyPaused")
+            } else {
+                self.is(State::Updating, "Deploying")
+            };
+        }
+        let deployed = self.was_deployed(release);
+        if let Some(reason) = self.out_of_reach(release) {
+            return self.after(release, State::NotReady, reason).current(deployed);
+        }
+        match release.outcome {
+            Outcome::Deployed => Target::updated(&self.cluster.name).since(release.since),
+            Outcome::UnderWay => self.after(release, State::Updating, "Deploying").saying(None),
+            // Each resync fetches the chart again, so a repository outage fails releases that lack nothing.
+            Outcome::Failed | Outcome::SecretUnreadable if deployed && self.chart.pins_a_version => {
+                self.after(release, State::NotReady, "RecheckFailed").current(true)
+            }
+            Outcome::SecretUnreadable => self.after(release, State::Failed, "RepositorySecretUnreadable"),
+            Outcome::Failed | Outcome::UninstallFailed => self.after(release, State::Failed, "DeploymentFailed"),
+            _ => self.after(release, State::NotReady, "ReleaseNotReady"),
+        }
+    }
+
+    fn out_of_reach(&self, release: &Release) -> Option<&'static str> {
+        match release.outcome {
+            Outcome::Deployed => None,
+            Outcome::AwaitsControlPlane => Some("ClusterNotReady"),
+            // The controller does not always wait for a cluster that is being built, and fails on it.
+            _ if !self.cluster.initialized && !release.installed => Some("ClusterNotReady"),
+            Outcome::Unreachable => Some("ClusterUnreachable"),
+            _ => self.cluster.disconnected.then_some("ClusterUnreachable"),
+        }
+    }
+
+    /// If the release was untroubled when every attempt had ended, its own had succeeded.
+    fn was_deployed(&self, release: &Release) -> bool {
+        let then = release.untroubled.as_ref().zip(self.chart.all_attempted);
+        release.was_deployed || then.is_some_and(|(untroubled, attempted)| untroubled.contains(&attempted))
+    }
+
+    /// Whether the controller has nothing more to write into the release's spec.
+    fn is_handed(&self, release: &Release) -> bool {
+        let (wanted, handed) = (&self.chart.content, &release.content);
+        let same_name = if wanted.is_named() {
+            wanted.release_name == handed.release_name
+        } else {
+            // Clearing the name reinstalls a release that was named by hand.
+            release.name_is_generated || !handed.is_named() || self.was_passed(self.chart.generation())
+        };
+        let same_values = match self.chart.template {
+            Some(edit) => self.was_passed(edit.generation) || self.was_rendered_after(edit, release),
+            None => wanted.values == handed.values,
+        };
+        // InstallOnce never reinstalls.
+        let same_release = self.chart.install_once || (wanted.source == handed.source && same_name);
+        same_release && same_values && wanted.version == handed.version
+    }
+
+    fn was_passed(&self, generation: i64) -> bool {
+        self.chart.has_handed_out(generation) && !self.chart.paused && !self.cluster.paused
+    }
+
+    fn was_rendered_after(&self, edit: Edit, release: &Release) -> bool {
+        self.chart.has_observed(edit.generation) && edit.at.is_some() && release.spec_written >= edit.at
+    }
+}

@@ -1,0 +1,103 @@
+//! Templated values, which cannot be compared with what a release holds.
+
+use rollout_exporter::model::State;
+use serde_json::{Value, json};
+
+use super::fixtures::*;
+use crate::harness::edit;
+
+fn template(mtu: u32) -> Value {
+    json!({"valuesTemplate": format!("mtu: {mtu}\nname: {{{{ .Cluster.metadata.name }}}}\n")})
+}
+
+#[test]
+fn an_edit_counts_as_handed_over_once_a_pass_has_gone_through() {
+    for style in [Value::clone, old_style] {
+        let mut fleet = Fleet::settled_with(template(1400), &["a", "b"]);
+        fleet.change_chart(|chart, _| style(chart));
+        fleet.expect("complete 2/2: 2 updated");
+        fleet.edit(template(9000));
+        fleet.expect("progressing 0/2: 2 waiting");
+        // The new template happens to give `b` the values that it has.
+        fleet.hand(&["a"]);
+        fleet.change_chart(|chart, _| style(chart));
+        fleet.expect("progressing 1/2: 1 updated, 1 updating");
+    }
+}
+
+#[test]
+fn a_pass_that_was_cut_short_without_a_word_hands_over_nothing() {
+    let mut fleet = Fleet::settled_with(template(1400), &["a"]);
+    fleet.edit(template(9000));
+    fleet.change_chart(|chart, _| edit(chart, json!({"status": {"observedGeneration": 2}})));
+    fleet.expect("progressing 0/1: 1 waiting");
+}
+
+#[test]
+fn an_error_belongs_to_the_rollout_and_stops_the_pass() {
+    let errors = [
+        "ClusterSelectionFailed",
+        "ValueParsingFailed",
+        "HelmReleaseProxyCreationFailed",
+        "HelmReleaseProxyDeletionFailed",
+    ];
+    for reason in errors {
+        let mut fleet = Fleet::settled_with(template(1400), &["a", "b"]);
+        fleet.edit(template(9000));
+        fleet.hand(&["a"]);
+        fleet.attempt("a", deployed);
+        fleet.pass(reason);
+        fleet.expect("progressing 1/2: 1 updated, 1 waiting");
+        assert_eq!(fleet.world.scrape().active("fleet_rollout_error", &[], "reason"), Some(reason));
+        fleet.wait(31);
+        fleet.expect("stalled 1/2: 1 updated, 1 waiting");
+        fleet.edit(template(1500));
+        assert_eq!(fleet.world.report(KIND, ROLLOUT).error, None);
+    }
+}
+
+#[test]
+fn the_error_that_quotes_the_template_is_not_kept() {
+    let mut fleet = Fleet::settled_with(json!({"valuesTemplate": "password: hunter2 {{ .No.such }}"}), &["a"]);
+    let message = "error executing template string 'password: hunter2 {{ .No.such }}' on cluster 'a'";
+    fleet.change_chart(|chart, at| with_condition(chart, SPECS_UP_TO_DATE, false, "ValueParsingFailed", message, at));
+    let shown = format!("{:?}", fleet.world.find(KIND, ROLLOUT));
+    assert!(shown.contains("ValueParsingFailed") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
+fn a_paused_cluster_is_up_to_date_only_if_its_values_are_newer_than_the_template() {
+    let mut fleet = Fleet::settled_with(template(1400), &["a", "b"]);
+    fleet.roll_out(template(1500), &["a", "b"]);
+    fleet.patch_cluster("b", json!({"spec": {"paused": true}}));
+    fleet.expect("complete 2/2: 2 updated");
+    fleet.wait(1);
+    fleet.roll_out(template(9000), &["a"]);
+    fleet.expect("held 1/2: 1 updated, 1 paused");
+}
+
+#[test]
+fn a_paused_cluster_with_nothing_to_date_its_values_is_not_up_to_date() {
+    let mut fleet = Fleet::settled_with(template(1400), &["a"]);
+    fleet.roll_out(template(1500), &["a"]);
+    fleet.attempt("a", |release, _| edit(release, json!({"metadata": {"managedFields": null}})));
+    fleet.patch_cluster("a", json!({"spec": {"paused": true}}));
+    assert_eq!(fleet.verdict("a"), (State::Paused, "ClusterPaused", false));
+}
+
+#[test]
+fn an_edit_beside_the_template_outdates_nobody() {
+    let mut fleet = Fleet::settled_with(template(1400), &["a"]);
+    fleet.edit(json!({"options": {"wait": true}}));
+    assert_eq!(fleet.standing(), "progressing 1/1: 1 updated");
+}
+
+#[test]
+fn install_once_never_delivers_a_new_template() {
+    let mut fleet = Fleet::settled_with(edit(&template(1400), json!({"reconcileStrategy": "InstallOnce"})), &["a"]);
+    fleet.expect("complete 1/1: 1 updated");
+    fleet.roll_out(template(9000), &[]);
+    fleet.join("b");
+    fleet.attempt("b", deployed);
+    fleet.expect("held 1/2: 1 updated, 1 paused");
+}
