@@ -1,5 +1,101 @@
-use super::System;
+//! Rancher: whether marked Cluster API clusters have arrived, and who runs the current agent.
+//!
+//! No upstream object stands for either rollout. Of Rancher's two kinds called `Cluster` only the
+//! management one is read: the provisioning one mirrors it, and its `status.ready` never turns false.
+//! `docs/systems/rancher.md` describes the result.
+
+mod agent;
+mod demo;
+mod downstream;
+mod import;
+
+use self::{
+    agent::SettingReader,
+    downstream::DownstreamReader,
+    import::{CandidateReader, NamespaceReader},
+};
+use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
+use crate::{
+    model::{Header, Id, Kind, Pace, Resource, Rollout, Target, Targets, Time},
+    store::{Sink, Table},
+};
+
+pub static MANAGEMENT_CLUSTERS: Resource = Resource {
+    group: "management.cattle.io",
+    kind: "Cluster",
+    plural: "clusters",
+    versions: &["v3"],
+    namespaced: false,
+    selector: None,
+};
+
+pub static SETTINGS: Resource = Resource { kind: "Setting", plural: "settings", ..MANAGEMENT_CLUSTERS };
+
+pub static NAMESPACES: Resource =
+    Resource { group: "", kind: "Namespace", plural: "namespaces", versions: &["v1"], ..MANAGEMENT_CLUSTERS };
+
+static CLUSTER_IMPORT: Kind = Kind {
+    system: "rancher",
+    name: "ClusterImport",
+    plural: "clusterimports",
+    group: MANAGEMENT_CLUSTERS.group,
+    namespaced: false,
+    pace: Pace::SOFTWARE,
+    anchors: &[&MANAGEMENT_CLUSTERS, &CAPI_CLUSTERS],
+    needs: &[&NAMESPACES],
+    may_need: &[],
+    reasons: import::REASONS,
+};
+
+static CLUSTER_AGENT: Kind = Kind {
+    name: "ClusterAgent",
+    plural: "clusteragents",
+    anchors: &[&MANAGEMENT_CLUSTERS],
+    needs: &[&SETTINGS],
+    reasons: agent::REASONS,
+    ..CLUSTER_IMPORT
+};
 
 pub fn systems() -> Vec<Box<dyn System>> {
-    Vec::new()
+    vec![Box::new(Rancher::default())]
+}
+
+#[derive(Default)]
+struct Rancher {
+    downstreams: Table<DownstreamReader>,
+    settings: Table<SettingReader>,
+    candidates: Table<CandidateReader>,
+    namespaces: Table<NamespaceReader>,
+}
+
+impl System for Rancher {
+    fn kinds(&self) -> Vec<&'static Kind> {
+        vec![&CLUSTER_IMPORT, &CLUSTER_AGENT]
+    }
+
+    fn tables(&mut self) -> Vec<&mut dyn Sink> {
+        vec![&mut self.downstreams, &mut self.settings, &mut self.candidates, &mut self.namespaces]
+    }
+
+    fn rollouts(&self) -> Vec<Id> {
+        self.candidates.parents().chain(self.namespaces.parents()).chain(agent::rollouts(self)).collect()
+    }
+
+    fn evaluate(&self, id: Id, _now: Time) -> Option<Rollout> {
+        import::evaluate(self, id).or_else(|| agent::evaluate(self, id))
+    }
+
+    fn demo(&self, stage: &mut Stage) {
+        demo::play(stage);
+    }
+}
+
+/// A rollout that only its targets date. One piece of undated work leaves it all undated, as `None` sorts first.
+fn dated_by_targets(kind: &'static Kind, header: &Header, targets: Vec<Target>) -> Rollout {
+    let moved = targets.iter().filter(|target| target.state.is_work() || target.is_up_to_date());
+    Rollout {
+        started: targets.iter().filter(|target| target.state.is_work()).map(|target| target.since).min().flatten(),
+        last_activity: moved.filter_map(|target| target.since).max(),
+        ..Rollout::new(kind, header, Targets::Named(targets))
+    }
 }

@@ -1,1 +1,5 @@
-
+mod agents;
+pub mod fixtures;
+mod imports;
+mod live;
+mod properties;

@@ -1,0 +1,185 @@
+//! ClusterImport: whether the Cluster API clusters of a namespace that are marked for import have joined Rancher.
+
+use serde::de::IgnoredAny;
+
+use super::{
+    CLUSTER_IMPORT, NAMESPACES, Rancher, dated_by_targets,
+    downstream::{Downstream, Health},
+};
+use crate::{
+    model::{Header, Id, Message, Name, Resource, Rollout, State, Target, Time},
+    store::{Reach, Reader, Unreadable},
+    systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
+    wire::{Condition, Meta, Object, Raw, Undecodable},
+};
+
+pub const REASONS: &[&str] = &[
+    "AwaitingTurtles",
+    "Joining",
+    "AgentDeploymentFailed",
+    "ProvisioningFailed",
+    "RemovedFromRancher",
+    "ControlPlaneNotReady",
+    "Disconnected",
+    "Unhealthy",
+];
+
+pub const IMPORT_LABEL: &str = "cluster-api.cattle.io/rancher-auto-import";
+const TURTLES_FINALIZER: &str = "capicluster.turtles.cattle.io";
+static ONLY_NAMESPACES: [&Resource; 1] = [&NAMESPACES];
+
+/// A Cluster API cluster.
+#[derive(PartialEq)]
+pub struct Candidate {
+    name: Name,
+    /// Overrides the namespace's.
+    mark: Option<bool>,
+    /// The annotation `imported`. It means that Rancher's cluster was deleted, and is not to come back.
+    removed: bool,
+    control_plane_up: bool,
+    control_plane_changed: Option<Time>,
+    /// No earlier than when Turtles added its finalizer.
+    taken_on: Option<Time>,
+}
+
+#[derive(PartialEq)]
+pub struct Namespace {
+    header: Header,
+    marked: bool,
+    /// No earlier than when it was marked.
+    written: Option<Time>,
+}
+
+pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
+    let namespace = rancher.namespaces.children(id).next();
+    let readable = namespace.and_then(Result::ok);
+    let marking = readable.filter(|namespace| namespace.marked);
+    let mut targets = Vec::new();
+    let mut namespace_decides = false;
+    for candidate in rancher.candidates.children(id) {
+        let candidate = match candidate {
+            Ok(candidate) => candidate,
+            Err(Unreadable(name)) => {
+                targets.push(Target::unreadable(name));
+                continue;
+            }
+        };
+        let links = || rancher.downstreams.children(candidate.name.id());
+        let link = links().flatten().min_by_key(|link| (link.health, !link.has_joined, &link.name));
+        let is_open = link.is_none() && candidate.mark.is_none();
+        namespace_decides |= is_open;
+        if links().any(|link| link.is_err()) || (is_open && matches!(namespace, Some(Err(_)))) {
+            targets.push(Target::unreadable(&candidate.name));
+        } else if let Some(link) = link {
+            targets.push(candidate.linked(link).saying(Message::new(link.name.name()).as_ref()));
+        } else if candidate.mark.unwrap_or(marking.is_some()) {
+            targets.push(candidate.unlinked(marking));
+        }
+    }
+    let header = match (readable, targets.first()) {
+        (Some(namespace), first) if namespace.marked || first.is_some() => namespace.header.clone(),
+        (_, first) => Header::named(Name::new(CLUSTER_IMPORT.name, "", first?.name.namespace())),
+    };
+    Some(Rollout {
+        optional_in_dumps: if namespace_decides { &[] } else { &ONLY_NAMESPACES },
+        ..dated_by_targets(&CLUSTER_IMPORT, &header, targets)
+    })
+}
+
+impl Candidate {
+    fn unlinked(&self, marking: Option<&Namespace>) -> Target {
+        if self.removed {
+            return Target::new(&self.name, State::Paused, "RemovedFromRancher");
+        }
+        // Until Turtles has taken it on, the annotation that held it back may have gone a moment ago.
+        let marked = marking.and_then(|namespace| namespace.written);
+        self.importing("AwaitingTurtles", self.taken_on.max(self.taken_on.and(marked)))
+    }
+
+    fn linked(&self, link: &Downstream) -> Target {
+        if link.health == Health::Healthy {
+            return Target::updated(&self.name).since(link.changed);
+        }
+        match link.failed(&self.name) {
+            Some(failed) => failed,
+            None if link.has_joined => link.not_ready(&self.name),
+            None => self.importing("Joining", link.created),
+        }
+    }
+
+    /// Turtles does nothing while the control plane is down.
+    fn importing(&self, reason: &'static str, since: Option<Time>) -> Target {
+        if self.control_plane_up {
+            Target::new(&self.name, State::Updating, reason).since(since.max(since.and(self.control_plane_changed)))
+        } else {
+            Target::new(&self.name, State::NotReady, "ControlPlaneNotReady").since(self.control_plane_changed)
+        }
+    }
+}
+
+/// As Go's `ParseBool` reads it, with anything else taken for false.
+fn mark(meta: &Meta) -> Option<bool> {
+    meta.labels.get(IMPORT_LABEL).map(|value| matches!(value, "1" | "t" | "T" | "true" | "TRUE" | "True"))
+}
+
+#[derive(Default)]
+pub struct CandidateReader;
+
+impl Reader for CandidateReader {
+    type Facts = Candidate;
+    const REACH: Reach = Reach::Parent;
+
+    fn resource(&self) -> &'static Resource {
+        &CAPI_CLUSTERS
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Candidate), Undecodable> {
+        let CapiCluster { metadata, status, .. } = raw.decode()?;
+        let conditions = ["ControlPlaneAvailable", "ControlPlaneReady"].map(|name| status.conditions.find(name));
+        let conditions = || conditions.into_iter().flatten();
+        let has_finalizer = metadata.finalizers.iter().any(|finalizer| *finalizer == TURTLES_FINALIZER);
+        let candidate = Candidate {
+            name: metadata.name(CAPI_CLUSTERS.kind),
+            mark: mark(&metadata),
+            removed: metadata.annotations.has("imported"),
+            control_plane_up: conditions().any(Condition::is_true) || status.control_plane_ready == Some(true),
+            control_plane_changed: conditions().filter_map(Condition::since).max(),
+            taken_on: metadata.metadata_written().filter(|_| has_finalizer),
+        };
+        Ok((metadata, candidate))
+    }
+
+    fn keeps(&self, meta: &Meta) -> bool {
+        !meta.is_deleting()
+    }
+
+    fn parent(&self, meta: &Meta, _: Option<&Candidate>) -> Option<Id> {
+        Some(Id::of(CLUSTER_IMPORT.name, "", &meta.namespace))
+    }
+}
+
+#[derive(Default)]
+pub struct NamespaceReader;
+
+impl Reader for NamespaceReader {
+    type Facts = Namespace;
+    const REACH: Reach = Reach::Parent;
+
+    fn resource(&self) -> &'static Resource {
+        &NAMESPACES
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Namespace), Undecodable> {
+        let Object::<IgnoredAny, IgnoredAny> { metadata, .. } = raw.decode()?;
+        let namespace = Namespace {
+            header: Header { generation: None, ..metadata.header(CLUSTER_IMPORT.name) },
+            marked: mark(&metadata) == Some(true),
+            written: metadata.metadata_written(),
+        };
+        Ok((metadata, namespace))
+    }
+
+    fn parent(&self, meta: &Meta, _: Option<&Namespace>) -> Option<Id> {
+        Some(Id::of(CLUSTER_IMPORT.name, "", &meta.name))
+    }
+}
