@@ -1,2 +1,10 @@
+mod budgets;
+mod cron;
 pub mod fixtures;
+mod live;
+mod properties;
 mod recordings;
+mod requirements;
+mod stalls;
+mod states;
+mod story;

@@ -22,7 +22,7 @@ pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets:
         State::Updating => target.since.and(member.outdated_since),
         _ => target.since,
     };
-    let work = pairs().filter(|(_, target)| target.state.is_work()).map(start_of);
+    let work = pairs().filter(|(member, target)| target.state.is_work() || member.is_another_try(pool)).map(start_of);
     let outdated = members.iter().filter(|member| member.cause.is_some());
     // `None` sorts first, so one piece of undated work leaves the whole undated.
     let started = work.chain(pool.lags().then(|| unobserved_edit(pool))).min();

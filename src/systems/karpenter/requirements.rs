@@ -137,3 +137,19 @@ impl Constraint {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(pairs: [(&str, &str); 2]) -> ClaimLabels {
+        ClaimLabels::new(&StringMap(pairs.map(|(key, value)| (key.into(), value.into())).into()))
+    }
+
+    #[test]
+    fn claims_that_differ_only_in_their_hostname_share_one_list() {
+        let first = labels([("sharing-test", "a"), (HOSTNAME, "one")]);
+        let second = labels([(HOSTNAME, "two"), ("sharing-test", "a")]);
+        assert!(std::ptr::eq(&*first.0, &*second.0));
+    }
+}

@@ -7,7 +7,7 @@ use super::{
     pool::Pool,
     target::{
         ABOVE_REPLICAS, BUDGET_CLOSED, BUDGET_IN_USE, Cause, INVALID_BUDGET, Member, NODE_LIMIT_REACHED,
-        POOL_NOT_READY, QUEUED, Queue, REGISTRATION_FAILED,
+        POOL_NOT_READY, QUEUED, Queue, REGISTRATION_FAILED, REPLACING,
     },
 };
 use crate::{
@@ -45,7 +45,7 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
     };
     let looks_current = members.iter().any(|member| member.cause.is_none());
     let rehash_due = pool.rehash_due.filter(|due| *due > now && looks_current);
-    let error = error(pool, &allowance, &queue, &targets);
+    let error = error(pool, &allowance, &queue, &members, &targets);
     targets.append(&mut unreadable);
     Rollout {
         unfinished: rehash_due.is_some(),
@@ -86,16 +86,24 @@ fn queue(pool: &Pool, allowance: &Allowance, members: &[Member<'_>]) -> Queue {
 }
 
 /// A fault counts only while it is in the way. Otherwise it would page for a pool with nothing to do.
-fn error(pool: &Pool, allowance: &Allowance, queue: &Queue, targets: &[Target]) -> Option<Fault> {
-    let anyone_queues = targets.iter().any(|target| target.reason == queue.reason);
+fn error(
+    pool: &Pool,
+    allowance: &Allowance,
+    queue: &Queue,
+    members: &[Member<'_>],
+    targets: &[Target],
+) -> Option<Fault> {
+    // Karpenter goes on picking the nodes of a static pool that is not ready, and each attempt fails at once.
+    let is_in_the_way = targets.iter().any(|target| [queue.reason, REPLACING].contains(&target.reason));
+    let needs_nodes = || {
+        targets.iter().any(|target| target.state.is_work()) || members.iter().any(|member| member.is_another_try(pool))
+    };
     let (reason, message) = match queue.reason {
-        INVALID_BUDGET if anyone_queues => (INVALID_BUDGET, allowance.fault.clone()),
-        POOL_NOT_READY if anyone_queues => (POOL_NOT_READY, pool.not_ready.as_ref()?.message.clone()),
-        NODE_LIMIT_REACHED if anyone_queues => (NODE_LIMIT_REACHED, None),
+        INVALID_BUDGET if is_in_the_way => (INVALID_BUDGET, allowance.fault.clone()),
+        POOL_NOT_READY if is_in_the_way => (POOL_NOT_READY, pool.not_ready.as_ref()?.message.clone()),
+        NODE_LIMIT_REACHED if is_in_the_way => (NODE_LIMIT_REACHED, None),
         // The condition outlasts the claims that failed, and on an idle pool it is never cleared.
-        _ if targets.iter().any(|target| target.state.is_work()) => {
-            (REGISTRATION_FAILED, pool.registration_failing.as_ref()?.message.clone())
-        }
+        _ if needs_nodes() => (REGISTRATION_FAILED, pool.registration_failing.as_ref()?.message.clone()),
         _ => return None,
     };
     Some(Fault { reason, message })

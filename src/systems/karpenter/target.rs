@@ -7,7 +7,7 @@ use super::{
 };
 use crate::model::{State, Target, Time};
 
-const REPLACING: &str = "Replacing";
+pub const REPLACING: &str = "Replacing";
 const DRAINING: &str = "Draining";
 const LAUNCH_FAILED: &str = "LaunchFailed";
 pub const REGISTRATION_FAILED: &str = "RegistrationFailed";
@@ -68,7 +68,7 @@ pub struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    /// The `Drifted` condition alone would do, but that it comes late, and never while Karpenter is down.
+    /// The `Drifted` condition alone is not enough: it comes late, and never while Karpenter is down.
     pub fn new(pool: &Pool, claim: &'a Claim, node: Option<&'a Node>) -> Self {
         let same_hash = TemplateHash::agree(pool.hash, claim.hash);
         let drift = claim.drift.as_deref();
@@ -88,6 +88,11 @@ impl<'a> Member<'a> {
 
     pub fn is_leaving(&self) -> bool {
         self.claim.deleting || self.claim.disrupted || self.node.is_some_and(|node| node.disrupted)
+    }
+
+    /// It has no Node yet, and the pool's last claims never got one.
+    pub fn is_another_try(&self, pool: &Pool) -> bool {
+        pool.registration_failing.is_some() && self.claim.node.is_none() && !self.claim.initialized
     }
 
     /// Whether it is one of the nodes that a percentage is taken of.

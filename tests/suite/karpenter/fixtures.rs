@@ -1,12 +1,15 @@
 //! Karpenter's objects in the shapes that its controllers write, all for one pool.
 
+use std::sync::Arc;
+
 use rollout_exporter::{
+    engine::Report,
     model::{Resource, Time},
     systems::karpenter::{NODE_CLAIMS, NODE_POOLS, NODES},
 };
 use serde_json::{Value, json};
 
-use crate::harness::{ControlPlane, World, edit};
+use crate::harness::{ControlPlane, Standing, World, edit};
 
 pub const POOL: &str = "general";
 /// Nodes need no CRD.
@@ -188,4 +191,31 @@ pub fn world_with(pool: &Value, machines: &[Machine]) -> World {
 /// A month before a [`World`] begins.
 pub fn long_ago() -> Time {
     "2026-05-01T12:00:00Z".parse().unwrap()
+}
+
+/// Nodes `old-0`, `old-1` and so on, built long ago from the template `v1`.
+pub fn old_machines(count: usize) -> Vec<Machine> {
+    (0..count).map(|number| Machine::ready(&format!("old-{number}"), "v1", long_ago())).collect()
+}
+
+#[track_caller]
+pub fn standing(world: &mut World) -> Standing {
+    world.standing(NODE_POOLS.kind, POOL)
+}
+
+#[track_caller]
+pub fn report(world: &mut World) -> Arc<Report> {
+    world.report(NODE_POOLS.kind, POOL)
+}
+
+/// Such as `waiting Queued`.
+#[track_caller]
+pub fn verdict(world: &mut World, claim: &str) -> String {
+    let target = world.target(NODE_POOLS.kind, POOL, claim);
+    format!("{} {}", target.state.as_str(), target.reason)
+}
+
+#[track_caller]
+pub fn error(world: &mut World) -> Option<&'static str> {
+    report(world).error.as_ref().map(|error| error.reason)
 }
