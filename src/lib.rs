@@ -11,4 +11,5 @@ pub mod server;
 pub mod source;
 pub mod store;
 pub mod systems;
+pub mod view;
 pub mod wire;

@@ -1,6 +1,8 @@
 //! The HTTP routes. None of them calls the API server.
 
+mod api;
 mod listener;
+mod page;
 mod scrape;
 
 use std::sync::Arc;
@@ -30,6 +32,8 @@ pub fn router(app: App, allowlist: LabelAllowlist, requests: Arc<RequestCounts>)
         .route("/healthz", get(alive))
         .route("/livez", get(alive))
         .route("/readyz", get(ready))
+        .route("/", get(page::page))
+        .merge(api::router())
         .with_state(app)
 }
 

@@ -6,9 +6,9 @@ use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::Sub
 #[group(skip)]
 #[command(next_help_heading = "Logging")]
 pub struct Options {
-    /// The least severe level to log: error, warn, info, debug or trace
-    #[arg(id = "log.level", long = "log.level", global = true, value_name = "LEVEL", default_value = "info")]
-    level: Level,
+    /// The least severe level to log: error, warn, info, debug or trace [default: info when serving]
+    #[arg(id = "log.level", long = "log.level", global = true, value_name = "LEVEL")]
+    level: Option<Level>,
     /// How log lines are written, on standard error
     #[arg(id = "log.format", long = "log.format", global = true, value_name = "FORMAT", default_value = "logfmt")]
     format: Format,
@@ -21,7 +21,7 @@ enum Format {
 }
 
 impl Options {
-    pub fn install(&self) {
+    pub fn install(&self, is_serving: bool) {
         let output = match self.format {
             Format::Logfmt => tracing_logfmt::builder().with_target(false).layer().with_writer(std::io::stderr).boxed(),
             Format::Json => tracing_subscriber::fmt::layer()
@@ -32,7 +32,11 @@ impl Options {
                 .boxed(),
         };
         // Only our own events: libraries log whole replies, and those hold secrets.
-        let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.level);
+        let ours = match self.level.or(is_serving.then_some(Level::INFO)) {
+            Some(level) => Targets::new().with_target(env!("CARGO_CRATE_NAME"), level),
+            // A command explains the cluster's troubles in its own output, but only the log names a skipped file.
+            None => Targets::new().with_target(concat!(env!("CARGO_CRATE_NAME"), "::source::dump"), Level::WARN),
+        };
         tracing_subscriber::registry().with(output).with(ours).init();
     }
 }

@@ -1,0 +1,137 @@
+//! Rollouts and targets as text, in the manner of kubectl.
+
+use std::{io::Write, time::Duration};
+
+use anyhow::Result;
+use tabwriter::TabWriter;
+
+use super::output::Palette;
+use crate::{
+    model::Time,
+    view::{Rollout, RolloutDetail, RolloutList, Target},
+};
+
+const NOTHING: &str = "-";
+
+pub fn rollouts(list: &RolloutList, palette: Palette) -> Result<String> {
+    let row = |rollout: &Rollout| {
+        let progress = rollout.last_progress_at.filter(|_| !rollout.clock_assumed);
+        [
+            rollout.identity.kind.to_owned(),
+            rollout.identity.path(),
+            palette.phase(rollout.phase),
+            fraction(rollout),
+            age_or_nothing(progress, list.at),
+            remaining(rollout, palette),
+        ]
+    };
+    let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS"].map(str::to_owned);
+    columns([heading].into_iter().chain(list.rollouts.iter().map(row)))
+}
+
+pub fn detail(detail: &RolloutDetail, palette: Palette) -> Result<String> {
+    let RolloutDetail { at, rollout, targets } = detail;
+    let dated = |time: Option<Time>| {
+        time.filter(|_| !rollout.clock_assumed).map(|time| format!("{} ago ({time})", age(at.since(time))))
+    };
+    let deadline = rollout.progress_deadline_seconds.map(|seconds| age(Duration::from_secs(seconds)));
+    let facts = [
+        ("Rollout", Some(format!("{} ({})", rollout.identity, rollout.system))),
+        ("Phase", Some(palette.phase(rollout.phase))),
+        ("Up to date", Some(fraction(rollout))),
+        ("Details", Some(remaining(rollout, palette)).filter(|text| !text.is_empty())),
+        ("Error", rollout.error.as_ref().and_then(|error| error.message.clone())),
+        ("Version", rollout.versions.as_ref().map(|versions| versions.desired.clone())),
+        ("Last completed", rollout.versions.as_ref().and_then(|versions| versions.last_completed.clone())),
+        ("Outdated", rollout.outdated.as_ref().map(|by| format!("{} by spec, {} by provider", by.spec, by.provider))),
+        ("Skipped", rollout.skipped.filter(|count| *count > 0).map(|count| count.to_string())),
+        ("Generation", rollout.generation.map(|generation| generation.to_string())),
+        ("Max concurrent", rollout.max_concurrent.map(|count| count.to_string())),
+        ("Started", dated(rollout.started_at)),
+        ("Last progress", dated(rollout.last_progress_at)),
+        ("Deadline", Some(deadline.unwrap_or_else(|| "off".to_owned()))),
+    ];
+    let notes = rollout.notes.iter().map(|note| ("Note", Some(note.clone())));
+    let known = facts.into_iter().chain(notes).filter_map(|(label, value)| Some([format!("{label}:"), value?]));
+    let summary = columns(known)?;
+    Ok(if targets.is_empty() { summary } else { format!("{summary}\n{}", self::targets(targets, *at, palette)?) })
+}
+
+pub fn targets(targets: &[Target], now: Time, palette: Palette) -> Result<String> {
+    let row = |target: &Target| {
+        [
+            target.identity.to_string(),
+            palette.state(target.state),
+            target.reason.to_owned(),
+            age_or_nothing(target.since, now),
+            target.message.clone().unwrap_or_default(),
+        ]
+    };
+    let heading = ["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned);
+    columns([heading].into_iter().chain(targets.iter().map(row)))
+}
+
+/// Up to date of total, with `?` for what is not known.
+pub fn fraction(rollout: &Rollout) -> String {
+    let shown = |count: Option<u64>| count.map_or_else(|| "?".to_owned(), |count| count.to_string());
+    format!("{}/{}", shown(rollout.up_to_date), shown(rollout.total))
+}
+
+/// What is in the way, in a few words.
+pub fn remaining(rollout: &Rollout, palette: Palette) -> String {
+    let counts = rollout.states.iter().flat_map(|states| states.unfinished());
+    let flags = [
+        (rollout.unreadable, "cannot be decoded"),
+        (rollout.deleting, "being deleted"),
+        (rollout.paused, "rollout paused"),
+        (rollout.generation_lag > Some(0), "latest spec not observed"),
+        (rollout.counters_only, "counters only"),
+    ];
+    let parts = (counts.map(|(state, count)| format!("{count} {}", palette.state(state))))
+        .chain(rollout.error.iter().map(|error| format!("error {}", error.reason)))
+        .chain(rollout.blind_spots.iter().map(|spot| format!("cannot see {}", spot.resource)))
+        .chain(flags.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words.to_owned()));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+/// The two largest units, as kubectl writes ages. humantime writes every unit.
+pub fn age(duration: Duration) -> String {
+    let seconds = duration.as_secs();
+    let (large, large_unit, small, small_unit) = match seconds {
+        0..60 => (seconds, 's', 0, 's'),
+        60..3600 => (seconds / 60, 'm', seconds % 60, 's'),
+        3600..86_400 => (seconds / 3600, 'h', seconds / 60 % 60, 'm'),
+        _ => (seconds / 86_400, 'd', seconds / 3600 % 24, 'h'),
+    };
+    if small == 0 || large >= 10 {
+        format!("{large}{large_unit}")
+    } else {
+        format!("{large}{large_unit}{small}{small_unit}")
+    }
+}
+
+fn age_or_nothing(time: Option<Time>, now: Time) -> String {
+    time.map_or_else(|| NOTHING.to_owned(), |time| age(now.since(time)))
+}
+
+fn columns<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Result<String> {
+    let mut aligned = Vec::new();
+    let mut writer = TabWriter::new(&mut aligned).padding(3).ansi(true);
+    for row in rows {
+        writeln!(writer, "{}", row.join("\t"))?;
+    }
+    writer.flush()?;
+    Ok(String::from_utf8(aligned)?.lines().flat_map(|line| [line.trim_end(), "\n"]).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_age_has_at_most_two_units() {
+        let ages = [0, 59, 60, 61, 599, 601, 3600, 4920, 86_399, 90_000, 864_000 + 3600];
+        let expected = ["0s", "59s", "1m", "1m1s", "9m59s", "10m", "1h", "1h22m", "23h", "1d1h", "10d"];
+        assert_eq!(ages.map(|seconds| age(Duration::from_secs(seconds))), expected);
+    }
+}

@@ -1,0 +1,151 @@
+//! The JSON API. Every reply under `/api` is JSON, errors included.
+
+mod openapi;
+
+use axum::{
+    Json, Router,
+    extract::{Path, RawQuery, State, rejection::PathRejection},
+    http::{HeaderValue, StatusCode, header},
+    middleware::map_response,
+    response::{IntoResponse, Response},
+    routing::{any, get},
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{App, listener::streamed};
+use crate::{
+    engine::{Report, find_kind, suggest},
+    model::{Phase, printable},
+    view::{Miss, RolloutList, Wanted},
+};
+
+const LIST: &str = "/api/v1/rollouts";
+const DETAIL: &str = "/api/v1/rollouts/{kind}/{name}";
+const DESCRIPTION: &str = "/api/v1/openapi.json";
+
+pub fn router() -> Router<App> {
+    Router::new()
+        .route(LIST, get(list))
+        .route(DETAIL, get(detail))
+        .route(DESCRIPTION, get(async || Json(openapi::description())))
+        .route("/api", any(no_route))
+        .route("/api/", any(no_route))
+        .route("/api/{*rest}", any(no_route))
+        .method_not_allowed_fallback(async || Error::new(Reason::MethodNotAllowed, "the API only answers GET"))
+        .layer(map_response(async |mut response: Response| {
+            response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+            response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+            response
+        }))
+}
+
+/// Why a request was not answered.
+#[derive(Serialize, JsonSchema)]
+pub struct Error {
+    reason: Reason,
+    /// For people. The wording may change.
+    message: String,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+pub enum Reason {
+    BadRequest,
+    Ambiguous,
+    Unauthorized,
+    NotFound,
+    MethodNotAllowed,
+    Unavailable,
+}
+
+impl Error {
+    pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
+        Self { reason, message: printable(message.as_ref()) }
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = match self.reason {
+            Reason::BadRequest | Reason::Ambiguous => StatusCode::BAD_REQUEST,
+            Reason::Unauthorized => StatusCode::UNAUTHORIZED,
+            Reason::NotFound => StatusCode::NOT_FOUND,
+            Reason::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Reason::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        (status, Json(self)).into_response()
+    }
+}
+
+async fn no_route() -> Error {
+    Error::new(Reason::NotFound, format!("no such route; {DESCRIPTION} lists them"))
+}
+
+/// The values of each named parameter, repeated or separated by commas. Any other name is refused,
+/// since a mistyped filter would otherwise match everything.
+fn parameters<const N: usize>(query: Option<String>, names: [&str; N]) -> Result<[Vec<String>; N], Error> {
+    let mut values = names.map(|_| Vec::new());
+    for (name, value) in form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
+        let Some(index) = names.iter().position(|known| *known == name) else {
+            return Err(unknown("parameter", &name, &names));
+        };
+        values[index].extend(value.split(',').filter(|value| !value.is_empty()).map(str::to_owned));
+    }
+    Ok(values)
+}
+
+fn unknown(what: &str, given: &str, known: &[&str]) -> Error {
+    Error::new(Reason::BadRequest, format!("unknown {what} {given:?}; {}", suggest(given, known)))
+}
+
+fn check(what: &str, given: &[String], known: &[&str]) -> Result<(), Error> {
+    given.iter().find(|value| !known.contains(&value.as_str())).map_or(Ok(()), |value| Err(unknown(what, value, known)))
+}
+
+async fn list(State(app): State<App>, RawQuery(query): RawQuery) -> Result<Response, Error> {
+    let [systems, kinds, phases, namespaces] = parameters(query, ["system", "kind", "phase", "namespace"])?;
+    let known_kinds = app.engine.lock().kinds().to_vec();
+    let mut known_systems: Vec<_> = known_kinds.iter().map(|kind| kind.system).collect();
+    known_systems.sort_unstable();
+    known_systems.dedup();
+    check("system", &systems, &known_systems)?;
+    check("phase", &phases, &Phase::ALL.map(Phase::as_str))?;
+    let kinds = kinds.iter().map(|name| Ok(find_kind(&known_kinds, name)?.name.to_owned()));
+    let kinds = kinds.collect::<Result<Vec<_>, String>>().map_err(|message| Error::new(Reason::BadRequest, message))?;
+
+    let allows = |filter: &[String], value: &str| filter.is_empty() || filter.iter().any(|allowed| allowed == value);
+    let keep = |report: &Report| {
+        allows(&systems, report.kind.system)
+            && allows(&kinds, report.kind.name)
+            && allows(&phases, report.phase.as_str())
+            && allows(&namespaces, report.name.namespace())
+    };
+    let list = RolloutList::of(&mut app.engine.lock(), app.time.now(), keep);
+    Ok(encode(list))
+}
+
+async fn detail(
+    State(app): State<App>,
+    path: Result<Path<(String, String)>, PathRejection>,
+    RawQuery(query): RawQuery,
+) -> Result<Response, Error> {
+    let Path((kind, name)) = path.map_err(|rejection| Error::new(Reason::BadRequest, rejection.body_text()))?;
+    let [mut namespaces] = parameters(query, ["namespace"])?;
+    let kind = find_kind(app.engine.lock().kinds(), &kind).map_err(|message| Error::new(Reason::NotFound, message))?;
+    let wanted = Wanted { kind, namespace: namespaces.pop(), name };
+    if !namespaces.is_empty() {
+        return Err(Error::new(Reason::BadRequest, "give at most one namespace"));
+    }
+    let detail = wanted.detail(&mut app.engine.lock(), app.time.now()).map_err(|miss| match miss {
+        Miss::Ambiguous(_) => Error::new(Reason::Ambiguous, format!("{wanted} {miss}; choose one with ?namespace=")),
+        Miss::Blind(_) => Error::new(Reason::Unavailable, format!("{wanted} {miss}")),
+        Miss::Missing(_) => Error::new(Reason::NotFound, format!("{wanted} {miss}")),
+    })?;
+    Ok(encode(detail))
+}
+
+/// Streamed, since a reply can hold thousands of targets.
+fn encode(view: impl Serialize + Send + 'static) -> Response {
+    let body = streamed(move |output| Ok(serde_json::to_writer(output, &view)?));
+    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
+}

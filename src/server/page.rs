@@ -1,0 +1,45 @@
+//! The status page. It is one document, so it works behind any path prefix, with or without a final slash.
+
+use std::sync::LazyLock;
+
+use axum::{
+    http::header,
+    response::{Html, IntoResponse},
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256;
+
+const STYLE: &str = include_str!("page/style.css");
+const SCRIPT: &str = include_str!("page/script.js");
+
+static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
+    include_str!("page/index.html")
+        .replace("<style></style>", &format!("<style>{STYLE}</style>"))
+        .replace("</script>", &format!("{SCRIPT}</script>"))
+});
+
+/// Only this script and this style may run, and the script can neither write markup nor call elsewhere.
+static POLICY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src 'self'; img-src data:; \
+         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+        sha256(SCRIPT),
+        sha256(STYLE),
+    )
+});
+
+pub async fn page() -> impl IntoResponse {
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, POLICY.as_str()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-cache"),
+    ];
+    (headers, Html(DOCUMENT.as_str()))
+}
+
+/// Borrows the TLS library's SHA-256, which spares a second implementation.
+fn sha256(text: &str) -> String {
+    let hash = TLS13_AES_128_GCM_SHA256.tls13().map(|suite| suite.common.hash_provider.hash(text.as_bytes()));
+    hash.map(|hash| BASE64_STANDARD.encode(hash)).unwrap_or_default()
+}

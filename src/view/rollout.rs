@@ -1,0 +1,251 @@
+//! One rollout and one target. What is not known is left out, and all text from objects is printable.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{BlindSpot, sight::explain};
+use crate::{
+    engine::Report,
+    model::{self, Name, Phase, State, Time, printable},
+};
+
+/// A desired spec, and how far it has got. A field is left out when it is not known or does not apply.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    pub system: &'static str,
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub phase: Phase,
+    /// The number of targets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<u64>,
+    /// How many targets have the current spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub up_to_date: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub states: Option<States>,
+    /// Upstream publishes only counters, so the targets have no names.
+    pub counters_only: bool,
+    /// Paused as a whole.
+    pub paused: bool,
+    pub deleting: bool,
+    /// Its own object could not be decoded.
+    pub unreadable: bool,
+    /// A watch that it needs has just broken, so the rest may be out of date.
+    pub interrupted: bool,
+    /// The resources that it needs and that cannot be read.
+    pub blind_spots: Vec<BlindSpot>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Fault>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// Generations that the controller has not yet observed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation_lag: Option<i64>,
+    /// How many targets may be updated at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_concurrent: Option<u64>,
+    /// When the current or latest rollout began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_progress_at: Option<Time>,
+    /// Nothing dates the work, so `startedAt` and `lastProgressAt` are when it was first seen.
+    pub clock_assumed: bool,
+    /// How long work may remain without progress. Left out when the deadline is off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress_deadline_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Versions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outdated: Option<Outdated>,
+    /// Objects that look like targets and that upstream does not count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<u64>,
+    /// What a person should know beside the figures. The wording may change.
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Identity {
+    pub kind: &'static str,
+    /// Left out for a cluster-scoped object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+/// Targets in each state. They sum to `total`.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct States {
+    updated: u64,
+    updating: u64,
+    waiting: u64,
+    failed: u64,
+    paused: u64,
+    not_ready: u64,
+    unknown: u64,
+}
+
+/// A fault that belongs to no single target and blocks the rollout.
+#[derive(Serialize, JsonSchema)]
+pub struct Fault {
+    pub reason: &'static str,
+    /// Upstream's own words, shortened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Versions {
+    pub desired: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_completed: Option<String>,
+}
+
+/// Outdated nodes by cause.
+#[derive(Serialize, JsonSchema)]
+pub struct Outdated {
+    /// The pool was edited.
+    pub spec: u64,
+    /// A new image, or the like.
+    pub provider: u64,
+}
+
+/// One cluster, node or operator that should run the spec.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub state: State,
+    /// From the fixed list on the page of the rollout's system.
+    pub reason: &'static str,
+    pub up_to_date: bool,
+    /// When it entered this state. It may err late, never early.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
+    /// Upstream's own words, shortened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+impl Identity {
+    /// `namespace/name` or `name`.
+    pub fn path(&self) -> String {
+        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}
+
+impl std::fmt::Display for Identity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.kind, self.path())
+    }
+}
+
+impl From<&Name> for Identity {
+    fn from(name: &Name) -> Self {
+        Self { kind: name.kind(), namespace: unless_empty(name.namespace()), name: printable(name.name()) }
+    }
+}
+
+impl States {
+    /// Worst first.
+    pub fn unfinished(&self) -> impl Iterator<Item = (State, u64)> {
+        let counts = [
+            (State::Failed, self.failed),
+            (State::Unknown, self.unknown),
+            (State::Updating, self.updating),
+            (State::NotReady, self.not_ready),
+            (State::Waiting, self.waiting),
+            (State::Paused, self.paused),
+        ];
+        counts.into_iter().filter(|(_, count)| *count > 0)
+    }
+}
+
+impl From<&model::Target> for Target {
+    fn from(target: &model::Target) -> Self {
+        Self {
+            identity: (&target.name).into(),
+            state: target.state,
+            reason: target.reason,
+            up_to_date: target.is_up_to_date(),
+            since: target.since,
+            message: target.message.as_ref().map(|message| message.as_str().to_owned()),
+        }
+    }
+}
+
+impl From<&Report> for Rollout {
+    fn from(report: &Report) -> Self {
+        let blind_spots: Vec<_> = report.gaps.iter().filter_map(BlindSpot::of_gap).collect();
+        Self {
+            system: report.kind.system,
+            identity: (&report.name).into(),
+            phase: report.phase,
+            total: report.counts.map(|counts| counts.total()),
+            up_to_date: report.up_to_date(),
+            states: report.counts.map(|counts| States {
+                updated: counts[State::Updated],
+                updating: counts[State::Updating],
+                waiting: counts[State::Waiting],
+                failed: counts[State::Failed],
+                paused: counts[State::Paused],
+                not_ready: counts[State::NotReady],
+                unknown: counts[State::Unknown],
+            }),
+            counters_only: report.counters_only,
+            paused: report.paused,
+            deleting: report.deleting,
+            unreadable: report.unreadable,
+            interrupted: report.interrupted,
+            error: report.error.as_ref().map(|error| Fault {
+                reason: error.reason,
+                message: error.message.as_ref().map(|message| message.as_str().to_owned()),
+            }),
+            generation: report.generation,
+            observed_generation: report.observed_generation,
+            generation_lag: report.generation_lag(),
+            max_concurrent: report.max_concurrent,
+            started_at: report.clock.started,
+            last_progress_at: report.clock.last_progress,
+            clock_assumed: report.clock.assumed,
+            progress_deadline_seconds: report.deadline.map(|deadline| deadline.as_secs()),
+            versions: report.versions.as_ref().map(|versions| Versions {
+                desired: printable(&versions.desired),
+                last_completed: unless_empty(&versions.last_completed),
+            }),
+            outdated: report.outdated.map(|outdated| Outdated { spec: outdated.spec, provider: outdated.provider }),
+            skipped: report.skipped,
+            notes: explain(&blind_spots).into_iter().chain(notes(report)).collect(),
+            blind_spots,
+        }
+    }
+}
+
+fn notes(report: &Report) -> impl Iterator<Item = String> {
+    let notes = [
+        (report.unreadable, "Its own object cannot be decoded; the log at --log.level=warn names the field."),
+        (report.interrupted, "Contact with the API server is lost, so this may be out of date."),
+        (report.deleting, "It is being deleted."),
+        (report.paused, "It is paused as a whole."),
+        (report.generation_lag() > Some(0), "The controller has not yet acted on the latest spec."),
+        (report.counts.is_none() && !report.is_blind(), "Upstream has not yet said how many targets there are."),
+        (report.counters_only, "Only counters are available, so the targets cannot be named."),
+        (
+            report.clock.assumed && report.phase == Phase::Progressing,
+            "Nothing dates this work, so its clock started when it was first seen. It may have been stuck for longer.",
+        ),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned())
+}
+
+fn unless_empty(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| printable(text))
+}

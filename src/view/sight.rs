@@ -1,0 +1,134 @@
+//! What cannot be seen, so that a short list never passes for a healthy fleet.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    engine::{Engine, Gap, Health, Report},
+    model::{Kind, printable},
+};
+
+const MOST_NAMED: usize = 4;
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sight {
+    /// While this is not empty, rollouts may be unknown or missing from the list. Filters do not narrow it.
+    pub blind_spots: Vec<BlindSpot>,
+    /// The same in sentences, and any loss of contact. The wording may change.
+    pub warnings: Vec<String>,
+}
+
+/// A resource that is needed and cannot be read.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct BlindSpot {
+    /// As kubectl writes it, such as `nodepools.karpenter.sh`.
+    pub resource: String,
+    /// Set when only this namespace is concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub status: Blindness,
+    /// Why the latest request for it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+/// Why a resource cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Blindness {
+    Forbidden,
+    Stale,
+    Syncing,
+    Absent,
+    NotInDump,
+}
+
+impl Blindness {
+    fn of(health: Health) -> Option<Self> {
+        match health {
+            Health::Forbidden => Some(Self::Forbidden),
+            Health::Stale => Some(Self::Stale),
+            Health::Syncing => Some(Self::Syncing),
+            Health::Absent => Some(Self::Absent),
+            Health::NotInDump => Some(Self::NotInDump),
+            Health::Synced => None,
+        }
+    }
+
+    /// A resource that does not exist matters only to a rollout that needs it.
+    fn hides_objects(self) -> bool {
+        matches!(self, Self::Forbidden | Self::Stale | Self::Syncing)
+    }
+
+    fn opening(self) -> &'static str {
+        match self {
+            Self::Forbidden => "Not allowed to list and watch",
+            Self::Stale => "No answer about",
+            Self::Syncing => "Still listing",
+            Self::Absent => "The cluster does not serve",
+            Self::NotInDump => "The dump has no",
+        }
+    }
+}
+
+impl BlindSpot {
+    pub(super) fn of_gap(gap: &Gap) -> Option<Self> {
+        let status = Blindness::of(gap.health)?;
+        Some(Self { resource: gap.resource.to_string(), namespace: None, status, cause: None })
+    }
+}
+
+impl Sight {
+    /// What hides objects of these kinds, and what else these reports lack.
+    pub(super) fn of(engine: &Engine, kinds: &[&'static Kind], reports: &[Arc<Report>]) -> Self {
+        let mut blind_spots = Vec::new();
+        for feed in engine.feeds() {
+            let is_needed = kinds.iter().any(|kind| kind.resources().any(|resource| resource == feed.resource));
+            let status = Blindness::of(engine.health(feed.id)).filter(|status| is_needed && status.hides_objects());
+            blind_spots.extend(status.map(|status| BlindSpot {
+                resource: feed.resource.to_string(),
+                namespace: feed.namespace,
+                status,
+                cause: engine.failure(feed.id).map(printable),
+            }));
+        }
+        for spot in reports.iter().flat_map(|report| &report.gaps).filter_map(BlindSpot::of_gap) {
+            if !blind_spots.iter().any(|known| known.resource == spot.resource) {
+                blind_spots.push(spot);
+            }
+        }
+        let mut warnings = explain(&blind_spots);
+        if reports.iter().any(|report| report.interrupted) {
+            warnings.push("Contact with the API server is lost, so some figures may be out of date.".to_owned());
+        }
+        Self { blind_spots, warnings }
+    }
+
+    /// Whether all that is wrong is that first lists are under way.
+    pub fn is_only_listing(&self) -> bool {
+        self.blind_spots.iter().all(|spot| spot.status == Blindness::Syncing && spot.cause.is_none())
+    }
+}
+
+/// One sentence for each way of being blind, however many resources it covers.
+pub(super) fn explain(blind_spots: &[BlindSpot]) -> Vec<String> {
+    let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for BlindSpot { resource, namespace, status, cause } in blind_spots {
+        let place = namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+        // A list that keeps failing is not under way.
+        let status = if cause.is_some() && *status == Blindness::Syncing { Blindness::Stale } else { *status };
+        groups.entry((status, cause)).or_default().push(format!("{resource}{place}"));
+    }
+    let sentence = |((status, cause), mut names): ((Blindness, &Option<String>), Vec<String>)| {
+        // Each missing permission and each missing file needs mending, whereas an outage is one fault.
+        let is_outage = matches!(status, Blindness::Stale | Blindness::Syncing);
+        let rest = if is_outage { names.drain(MOST_NAMED.min(names.len())..).count() } else { 0 };
+        let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
+        let cause = cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default();
+        format!("{} {}{more}{cause}.", status.opening(), names.join(", "))
+    };
+    groups.into_iter().map(sentence).collect()
+}
