@@ -1,87 +1,152 @@
-//! Reads what `kubectl get -o yaml` or `-o json` wrote.
+//! Reads dumps: what kubectl, a must-gather or a script saved.
+//!
+//! `text` undoes compression and encodings. `json` and `yaml` cut the text into [`Piece`]s, `pass`
+//! finds the objects in those, and `catalog` hands the newest copy of each to the engine. No list is
+//! held whole, nothing is written to disk, and no message quotes the input, since specs hold secrets.
 
+mod catalog;
+mod folder;
+mod held;
+mod json;
+mod pass;
+mod text;
 mod yaml;
 
 use std::{
-    collections::HashSet,
-    fs::File,
-    io::{BufRead, BufReader},
+    fs::{self, File},
+    io,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
-use serde::Deserialize;
+use anyhow::{Context, Result, ensure};
 
-use super::framing::{Piece, Splitter};
-use crate::{
-    engine::{Engine, Feed, FeedId, Health},
-    model::Time,
-    wire::{Raw, Text},
+use self::{
+    catalog::Catalog,
+    pass::{Kindless, Pass},
+    text::{Format, Text},
 };
+use super::framing::MAX_OBJECT_BYTES;
+use crate::{engine::Engine, model::Time};
 
+/// Each is far above what real dumps reach.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Also bounds the anchors of one YAML document.
+    pub object_bytes: usize,
+    pub nesting: usize,
+    /// After decompression.
+    pub file_bytes: u64,
+    /// How many times its own size a file may grow to, through gzip or through aliases.
+    pub expansion: u64,
+    /// The compressed items of a piped list that names their kind only after them.
+    pub held_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            object_bytes: MAX_OBJECT_BYTES,
+            nesting: 1000,
+            file_bytes: 64 << 30,
+            expansion: 500,
+            held_bytes: 128 << 20,
+        }
+    }
+}
+
+impl Limits {
+    fn allows_expansion(&self, from: u64, to: u64) -> bool {
+        to <= from.saturating_mul(self.expansion).saturating_add(self.object_bytes as u64)
+    }
+
+    fn object_too_large(&self) -> String {
+        format!("an object is larger than {} MiB", self.object_bytes >> 20)
+    }
+
+    fn file_too_large(&self) -> String {
+        match self.file_bytes >> 30 {
+            0 => format!("it is larger than {} MiB; split it", self.file_bytes >> 20),
+            gibibytes => format!("it is larger than {gibibytes} GiB; split it"),
+        }
+    }
+
+    fn too_deep(&self) -> String {
+        format!("an object is nested more than {} deep", self.nesting)
+    }
+}
+
+/// A part of a document, as JSON.
+#[derive(Clone, Copy)]
+enum Piece<'a> {
+    /// The fields that come before `items`.
+    Opening(&'a [u8]),
+    /// One element of `items`.
+    Item(&'a [u8]),
+    /// The document with its `items` emptied. It comes after them.
+    Document(&'a [u8]),
+}
+
+/// Takes each piece, with the line on which it starts.
+type Emit<'a> = &'a mut dyn FnMut(Piece<'_>, u64) -> Result<()>;
+
+/// Each path is a file, a folder, or `-` for standard input.
 pub fn load(engine: &mut Engine, paths: &[PathBuf], now: Time) -> Result<()> {
-    let mut loader = Loader { feeds: engine.feeds(), engine, seen: HashSet::new(), now };
+    load_within(Limits::default(), engine, paths, now)
+}
+
+pub fn load_within(limits: Limits, engine: &mut Engine, paths: &[PathBuf], now: Time) -> Result<()> {
+    let mut catalog = Catalog::new(engine, now);
+    let mut fruitless = Vec::new();
     for path in paths {
-        loader.read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let before = catalog.sightings();
+        if path != Path::new("-") && path.is_dir() {
+            folder::read(path, &mut catalog, limits)?;
+        } else {
+            read_file(path, &mut catalog, limits).with_context(|| cannot_read(path))?;
+        }
+        if catalog.sightings() == before {
+            fruitless.push(shown(path));
+        }
     }
-    let Loader { engine, feeds, seen, .. } = loader;
-    for feed in feeds {
-        engine.set_health(feed.id, if seen.contains(&feed.id) { Health::Synced } else { Health::NotInDump }, now);
+    ensure!(
+        catalog.sightings() > 0,
+        "found no object to judge in {}; expected the YAML or JSON of {}",
+        fruitless.join(", "),
+        catalog.expected()
+    );
+    for file in fruitless {
+        tracing::warn!(?file, "found no object to judge");
     }
+    catalog.finish();
     Ok(())
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Envelope {
-    api_version: Text,
-    kind: Text,
-    metadata: Place,
+fn shown(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Place {
-    namespace: Text,
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", shown(path))
 }
 
-struct Loader<'a> {
-    engine: &'a mut Engine,
-    feeds: Vec<Feed>,
-    seen: HashSet<FeedId>,
-    now: Time,
-}
-
-impl Loader<'_> {
-    fn read(&mut self, path: &Path) -> Result<()> {
-        let mut input = BufReader::new(File::open(path)?);
-        let mut splitter = Splitter::default();
-        let mut deliver =
-            |json: &[u8]| splitter.feed(json, |(Piece::Item(json) | Piece::Document(json))| self.deliver(json));
-        if input.fill_buf()?.trim_ascii_start().starts_with(b"{") {
-            while let chunk @ [_, ..] = input.fill_buf()? {
-                let length = chunk.len();
-                deliver(chunk)?;
-                input.consume(length);
-            }
-        } else {
-            yaml::to_json(input, deliver)?;
+fn read_file(path: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
+    let is_stdin = path == Path::new("-");
+    let mut read = |kindless| {
+        let text = if is_stdin { Text::open(io::stdin(), limits) } else { Text::open(File::open(path)?, limits) }?;
+        let format = text.format()?;
+        let mut pass = Pass::new(catalog, path, format, kindless, limits);
+        let mut emit = |piece: Piece<'_>, line| pass.take(piece, line);
+        match format {
+            Format::Json => json::split(text, limits, &mut emit)?,
+            Format::Yaml => yaml::split(text, limits, &mut emit)?,
         }
-        Ok(splitter.finish()?)
-    }
-
-    fn deliver(&mut self, json: &[u8]) -> Result<()> {
-        let envelope: Envelope = Raw { json, version: "" }.decode().map_err(|error| anyhow::anyhow!("{error}"))?;
-        let (group, version) = envelope.api_version.split_once('/').unwrap_or(("", &envelope.api_version));
-        let kind = envelope.kind.strip_suffix("List").unwrap_or(&envelope.kind);
-        for feed in self.feeds.iter().filter(|feed| feed.resource.kind == kind && feed.resource.group == group) {
-            self.seen.insert(feed.id);
-            if envelope.kind == kind
-                && feed.namespace.as_deref().is_none_or(|namespace| envelope.metadata.namespace == namespace)
-            {
-                self.engine.apply(feed.id, Raw { json, version }, self.now);
-            }
-        }
-        Ok(())
+        anyhow::Ok(pass.finish())
+    };
+    let metadata = if is_stdin { None } else { Some(fs::metadata(path)?) };
+    let Some(file) = metadata.filter(fs::Metadata::is_file) else { return read(Kindless::Hold(None)).map(drop) };
+    ensure!(file.len() <= limits.file_bytes, limits.file_too_large());
+    match read(Kindless::Note(Default::default()))? {
+        Kindless::Note(lists) if !lists.is_empty() => read(Kindless::Collect(lists)).map(drop),
+        _ => Ok(()),
     }
 }

@@ -1,0 +1,190 @@
+//! Hands the newest copy of each wanted object to the engine, and knows which kinds the dump has.
+
+use std::cmp::Reverse;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    engine::{Engine, Feed, Health},
+    model::{Id, IdMap, Resource, Time},
+    wire::{Raw, Stamp, Text},
+};
+
+/// The default for a field that is missing or of another type.
+pub fn lenient<'a, T: Deserialize<'a> + Default>(field: Option<&'a RawValue>) -> T {
+    field.and_then(|field| serde_json::from_str(field.get()).ok()).unwrap_or_default()
+}
+
+/// Either part is empty while it is not known.
+#[derive(Clone, Default, PartialEq)]
+pub struct Type {
+    pub api_version: Text,
+    pub kind: Text,
+}
+
+impl Type {
+    pub fn is_whole(&self) -> bool {
+        !self.api_version.is_empty() && !self.kind.is_empty()
+    }
+
+    pub fn or(self, other: &Self) -> Self {
+        let pick = |own: Text, other: &Text| if own.is_empty() { other.clone() } else { own };
+        Self { api_version: pick(self.api_version, &other.api_version), kind: pick(self.kind, &other.kind) }
+    }
+
+    /// What a list of this type says of its items. A plain `List` says nothing.
+    pub fn of_items(&self) -> Self {
+        let api_version = self.api_version.clone();
+        match self.kind.strip_suffix("List") {
+            Some("") => Self::default(),
+            Some(kind) => Self { api_version, kind: Text(kind.into()) },
+            // `v1` may yet turn out to be that of a plain `List`.
+            None if api_version == "v1" && self.kind.is_empty() => Self::default(),
+            None => Self { api_version, kind: self.kind.clone() },
+        }
+    }
+
+    fn group_and_version(&self) -> (&str, &str) {
+        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+    }
+
+    fn may_be(&self, resource: &Resource) -> bool {
+        (self.kind.is_empty() || self.kind == resource.kind)
+            && (self.api_version.is_empty() || self.group_and_version().0 == resource.group)
+    }
+}
+
+/// Orders the copies of one object, so that the order of the files makes no difference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Recency {
+    created: Option<Time>,
+    resource_version: u64,
+    generation: u64,
+    // The rest choose between copies of the same moment.
+    preferred_version: Reverse<u8>,
+    has_managed_fields: bool,
+    content: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Identity<'a> {
+    name: Text,
+    namespace: Text,
+    #[serde(borrow)]
+    creation_timestamp: Option<&'a RawValue>,
+    resource_version: Option<&'a RawValue>,
+    generation: Option<&'a RawValue>,
+    managed_fields: Option<&'a RawValue>,
+}
+
+/// What the dump has shown of one feed.
+#[derive(Default)]
+struct Holding {
+    is_present: bool,
+    has_earlier_page: bool,
+    has_last_page: bool,
+    copies: IdMap<Recency>,
+}
+
+pub struct Catalog<'a> {
+    engine: &'a mut Engine,
+    feeds: Vec<(Feed, Holding)>,
+    sightings: u64,
+    now: Time,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(engine: &'a mut Engine, now: Time) -> Self {
+        let feeds = engine.feeds().into_iter().map(|feed| (feed, Holding::default())).collect();
+        Self { engine, feeds, sightings: 0, now }
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
+        self.feeds.iter().map(|(feed, _)| feed.resource)
+    }
+
+    pub fn may_want(&self, object: &Type) -> bool {
+        self.resources().any(|resource| object.may_be(resource))
+    }
+
+    /// Grows with every object or list of a wanted kind.
+    pub fn sightings(&self) -> u64 {
+        self.sightings
+    }
+
+    /// The kinds that a user should dump, for a message.
+    pub fn expected(&self) -> String {
+        let mut kinds = Vec::new();
+        for resource in self.engine.kinds().iter().filter_map(|kind| kind.anchors.first()) {
+            if !kinds.contains(&resource.kind) {
+                kinds.push(resource.kind);
+            }
+        }
+        kinds.join(", ")
+    }
+
+    /// A typed list shows that its kind was dumped, even when it is empty.
+    pub fn add_list(&mut self, items: &Type, continues: bool) {
+        for (_, holding) in self.feeds.iter_mut().filter(|(feed, _)| items.is_whole() && items.may_be(feed.resource)) {
+            self.sightings += 1;
+            holding.is_present = true;
+            holding.has_earlier_page |= continues;
+            holding.has_last_page |= !continues;
+        }
+    }
+
+    /// Returns whether the object has a name.
+    pub fn add(&mut self, object: &Type, json: &[u8], metadata: Option<&RawValue>) -> bool {
+        let identity: Identity<'_> = lenient(metadata);
+        if identity.name.is_empty() {
+            return false;
+        }
+        let raw = Raw { json, version: object.group_and_version().1 };
+        for (feed, holding) in self.feeds.iter_mut().filter(|(feed, _)| object.may_be(feed.resource)) {
+            self.sightings += 1;
+            holding.is_present = true;
+            if feed.namespace.as_deref().is_some_and(|namespace| identity.namespace != namespace) {
+                continue;
+            }
+            let id = Id::of(feed.resource.kind, &identity.namespace, &identity.name);
+            let recency = identity.recency(feed.resource, raw);
+            match holding.copies.get(&id) {
+                Some(known) if *known >= recency => continue,
+                // Replacing it would pass for a change seen just now, and so depend on the order.
+                Some(_) => raw.salvage_meta().iter().for_each(|meta| self.engine.delete(feed.id, meta)),
+                None => {}
+            }
+            holding.copies.insert(id, recency);
+            self.engine.apply(feed.id, raw, self.now);
+        }
+        true
+    }
+
+    pub fn finish(self) {
+        for (feed, holding) in self.feeds {
+            let is_partial = holding.has_earlier_page && !holding.has_last_page;
+            if is_partial {
+                tracing::warn!(resource = %feed.resource, "the dump lacks the last page of a list; rollouts that need it are unknown");
+            }
+            let health = if holding.is_present && !is_partial { Health::Synced } else { Health::NotInDump };
+            self.engine.set_health(feed.id, health, self.now);
+        }
+    }
+}
+
+impl Identity<'_> {
+    fn recency(&self, resource: &Resource, raw: Raw<'_>) -> Recency {
+        let position = resource.versions.iter().position(|version| *version == raw.version);
+        Recency {
+            created: lenient::<Stamp>(self.creation_timestamp).0,
+            resource_version: lenient::<Text>(self.resource_version).parse().unwrap_or_default(),
+            generation: lenient(self.generation),
+            preferred_version: Reverse(position.and_then(|position| position.try_into().ok()).unwrap_or(u8::MAX)),
+            has_managed_fields: self.managed_fields.is_some(),
+            content: xxh3_64(raw.json),
+        }
+    }
+}
