@@ -175,3 +175,94 @@ impl Lines {
         if self.partial.is_empty() { Ok(()) } else { Err(FramingError::Truncated) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn random_value(rng: &mut Rng, depth: u8) -> Value {
+        let text =
+            |rng: &mut Rng| rng.choice(["items", "\"items", "a\\", "\\\"", "]}", "{[", "é\n", ""]).unwrap().to_owned();
+        match rng.u8(..if depth == 0 { 2 } else { 4 }) {
+            0 => rng.i32(..).into(),
+            1 => text(rng).into(),
+            2 => (0..rng.u8(..4)).map(|_| random_value(rng, depth - 1)).collect(),
+            _ => (0..rng.u8(..4)).map(|_| (text(rng), random_value(rng, depth - 1))).collect(),
+        }
+    }
+
+    fn in_random_chunks<'a>(rng: &mut Rng, mut input: &'a [u8]) -> Vec<&'a [u8]> {
+        let next = || input.split_off(..rng.usize(1..=40).min(input.len())).filter(|chunk| !chunk.is_empty());
+        std::iter::from_fn(next).collect()
+    }
+
+    fn split(chunks: &[&[u8]]) -> Result<Vec<Vec<u8>>, FramingError> {
+        let (mut splitter, mut pieces) = (Splitter::default(), Vec::new());
+        for chunk in chunks {
+            splitter.feed(chunk, |(Piece::Item(json) | Piece::Document(json))| {
+                pieces.push(json.to_vec());
+                Ok::<_, FramingError>(())
+            })?;
+        }
+        splitter.finish().map(|()| pieces)
+    }
+
+    #[test]
+    fn a_list_splits_into_what_a_full_parser_finds_however_it_is_chunked() {
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..500 {
+            let mut expected: Vec<_> = (0..rng.u8(..4)).map(|_| json!({"spec": random_value(&mut rng, 3)})).collect();
+            let mut list =
+                json!({"\"items": [random_value(&mut rng, 2)], "items": expected, "z": random_value(&mut rng, 3)});
+            let text = if rng.bool() { format!("{list:#}") } else { list.to_string() };
+            list["items"] = json!([]);
+            expected.push(list);
+            let pieces = split(&in_random_chunks(&mut rng, text.as_bytes())).unwrap();
+            assert_eq!(
+                pieces.iter().map(|piece| serde_json::from_slice(piece).unwrap()).collect::<Vec<Value>>(),
+                expected
+            );
+            assert_eq!(split(&[&text.as_bytes()[..rng.usize(1..text.len())]]), Err(FramingError::Truncated));
+        }
+    }
+
+    #[test]
+    fn garbage_gives_the_same_outcome_however_it_is_chunked() {
+        let mut rng = Rng::with_seed(2);
+        for _ in 0..5000 {
+            let tokens = ["{", "{", "}", "[", "]", "\"", "\\", ",", "\"items\":", "{\"items\":["];
+            let text: String = (0..rng.u8(..12)).map(|_| rng.choice(tokens).unwrap()).collect();
+            let bytes: Vec<_> = text.as_bytes().chunks(1).collect();
+            assert_eq!(split(&bytes), split(&[text.as_bytes()]), "{text}");
+        }
+    }
+
+    #[test]
+    fn lines_do_not_depend_on_chunks() {
+        let mut rng = Rng::with_seed(3);
+        let expected: Vec<_> = (0..200).map(|_| random_value(&mut rng, 3).to_string()).collect();
+        let (text, mut lines, mut found) = (expected.join("\n") + "\n", Lines::default(), Vec::new());
+        for chunk in in_random_chunks(&mut rng, text.as_bytes()) {
+            let collect = |line: &[u8]| {
+                found.push(String::from_utf8(line.to_vec()).unwrap());
+                Ok::<_, FramingError>(())
+            };
+            lines.feed(chunk, collect).unwrap();
+        }
+        assert_eq!((found, lines.finish()), (expected, Ok(())));
+    }
+
+    #[test]
+    fn an_endless_object_is_refused() {
+        let filler = vec![b'a'; MAX_OBJECT_BYTES];
+        assert_eq!(split(&[b"{\"items\":[{\"", &filler]), Err(FramingError::TooLarge));
+        let mut lines = Lines::default();
+        assert_eq!(
+            [&filler[..], b"a"].map(|chunk| lines.feed(chunk, |_| Ok(()))),
+            [Ok(()), Err(FramingError::TooLarge)]
+        );
+    }
+}

@@ -72,4 +72,17 @@ mod tests {
             assert_eq!(parse_go_duration(text), None, "{text}");
         }
     }
+
+    #[test]
+    fn parts_add_up_and_no_text_panics() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let [hours, minutes, seconds] = [(); 3].map(|()| rng.i64(0..100_000));
+            let expected = (hours * 3600 + minutes * 60 + seconds) * SECOND;
+            assert_eq!(parse_go_duration(&format!("{hours}h{minutes}m{seconds}s")), Some(expected));
+            let tokens = ["-", ".", "0", "99999999999999999999", "h", "µ", "s"];
+            let text: String = (0..rng.u8(..8)).map(|_| rng.choice(tokens).unwrap()).collect();
+            assert_eq!(parse_go_duration(&(text + "x")), None);
+        }
+    }
 }

@@ -14,7 +14,7 @@ pub struct ControlPlane {
     api_server: Option<Process>,
     _etcd: Process,
     arguments: Vec<String>,
-    pub(super) agent: ureq::Agent,
+    pub agent: ureq::Agent,
     pub port: u16,
     pub etcd_url: String,
     /// Holds `server.crt` and `server.key`, and is free for the test's own files.
