@@ -1,0 +1,46 @@
+//! Measures the exporter on a real API server, beside kube-state-metrics when given its path, and on
+//! replayed fleets of other shapes. `docs/performance.md` has the method and the current figures.
+
+#[path = "../../tests/suite/harness/mod.rs"]
+mod harness;
+
+mod figures;
+mod objects;
+mod reference;
+mod shapes;
+mod subject;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[derive(Parser)]
+pub struct Options {
+    /// A kube-state-metrics binary to compare with
+    #[arg(long)]
+    peer: Option<PathBuf>,
+    /// An exporter binary other than the one that was just built
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_rollout-exporter"))]
+    exporter: PathBuf,
+    #[arg(long, default_value_t = 3)]
+    runs: usize,
+    /// Profiles of 500 clusters each on the real API server; 0 leaves that part out
+    #[arg(long, default_value_t = 100)]
+    profiles: usize,
+    /// Leave out the replayed shapes
+    #[arg(long)]
+    no_shapes: bool,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let options = Options::parse();
+    if !options.no_shapes {
+        shapes::measure(&options);
+    }
+    if options.profiles > 0 {
+        reference::measure(&options);
+    }
+}

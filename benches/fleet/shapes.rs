@@ -1,0 +1,88 @@
+//! Fleets of other sizes and shapes, replayed over HTTP since an API server could not hold them all.
+
+use std::{
+    io::{self, BufRead, BufReader, BufWriter, Write},
+    net::{TcpListener, TcpStream},
+    sync::Arc,
+    thread,
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    Options,
+    figures::Figures,
+    objects::{Batch, Fleet, node_pool, sveltos},
+    subject::Subject,
+};
+
+pub fn measure(options: &Options) {
+    let shapes = [
+        ("5,000 targets", sveltos(10, 500, 60)),
+        ("50,000 targets", sveltos(100, 500, 60)),
+        ("500,000 targets", sveltos(1000, 500, 60)),
+        ("10,000 rollouts of 5 targets", sveltos(10_000, 5, 60)),
+        ("one NodePool of 10,000 nodes", node_pool(10_000)),
+        ("1,000 targets with specs of 500 KB", sveltos(2, 500, 11_000)),
+    ];
+    let mut figures = Figures::default();
+    for (name, fleet) in shapes {
+        let fleet = Arc::new(fleet);
+        let kubeconfig = replay(fleet.clone());
+        for _ in 0..options.runs {
+            let exporter = Subject::exporter(&options.exporter, kubeconfig.path());
+            exporter.await_counts(&fleet, fleet.targets, 0);
+            figures.record(name, "CPU until synced (s)", exporter.cpu_seconds());
+            figures.record(name, "Scrape (ms)", exporter.scrape_milliseconds());
+            figures.record(name, "Series", exporter.series());
+            figures.record(name, "Peak memory (MiB)", exporter.peak_mebibytes());
+        }
+    }
+    figures.print();
+}
+
+/// Serves the fleet on loopback, and returns a kubeconfig for it.
+fn replay(fleet: Arc<Fleet>) -> tempfile::NamedTempFile {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = json!({
+        "current-context": "replay", "contexts": [{"name": "replay", "context": {"cluster": "replay"}}],
+        "clusters": [{"name": "replay", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+    });
+    thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let fleet = fleet.clone();
+            thread::spawn(move || answer(&fleet.batches, &client));
+        }
+    });
+    let mut kubeconfig = tempfile::NamedTempFile::new().unwrap();
+    write!(kubeconfig, "{config}").unwrap();
+    kubeconfig
+}
+
+fn answer(batches: &[Batch], mut client: &TcpStream) -> io::Result<()> {
+    let head: Vec<_> =
+        BufReader::new(client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+    client.write_all(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n")?;
+    if path.contains("watch=true") {
+        return io::copy(&mut client, &mut io::sink()).map(drop);
+    }
+    let mut output = BufWriter::with_capacity(64 << 10, client);
+    if let Some(batch) = batches.iter().find(|batch| path.contains(&format!("/{}?", batch.resource.plural))) {
+        output.write_all(br#"{"metadata":{"resourceVersion":"1"},"items":["#)?;
+        for index in 0..batch.count {
+            write!(output, "{}{}", if index > 0 { "," } else { "" }, (batch.make)(index).1)?;
+        }
+        return output.write_all(b"]}");
+    }
+    // One document answers both kinds of discovery request.
+    let resources = batches.iter().map(|batch| batch.resource);
+    let groups: Value = resources
+        .clone()
+        .map(|resource| json!({"name": resource.group, "versions": [{"version": resource.versions[0]}]}))
+        .collect();
+    let served: Value = resources
+        .map(|resource| json!({"name": resource.plural, "kind": resource.kind, "namespaced": resource.namespaced}))
+        .collect();
+    write!(output, "{}", json!({"groups": groups, "resources": served}))
+}
