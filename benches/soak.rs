@@ -32,7 +32,8 @@ const ROLLOUT_INTERVAL: Duration = Duration::from_millis(300);
 
 /// A profile, a cluster and a summary, with names and labels that are never used again.
 fn rollout(number: u64) -> [(&'static Resource, Value); 3] {
-    let [name, target] = ["profile", "cluster"].map(|prefix| format!("{prefix}-with-a-name-too-long-to-be-held-inline-{number}"));
+    let [name, target] =
+        ["profile", "cluster"].map(|prefix| format!("{prefix}-with-a-name-too-long-to-be-held-inline-{number}"));
     let spec = spec(&format!("1.0.{number}"));
     let metadata = json!({"metadata": {"finalizers": null, "labels": {"team": name, &name: "yes"}}});
     let status = if number.is_multiple_of(3) { "Failed" } else { "Provisioned" };
@@ -59,19 +60,28 @@ fn main() {
             objects.iter().for_each(|(resource, object)| drop(control_plane.put(resource, object)));
             live.push_back(objects);
             if live.len() > LIVE_ROLLOUTS {
-                live.pop_front().iter().flatten().for_each(|(resource, object)| control_plane.delete_if_present(resource, object));
+                live.pop_front()
+                    .iter()
+                    .flatten()
+                    .for_each(|(resource, object)| control_plane.delete_if_present(resource, object));
             }
             exporter.get("/metrics").ok().unwrap();
             thread::sleep(ROLLOUT_INTERVAL);
         }
         let samples = exporter.scrape();
-        let [memory, files] = ["process_resident_memory_bytes", "process_open_fds"].map(|metric| samples.value(metric, &[]).unwrap());
+        let [memory, files] =
+            ["process_resident_memory_bytes", "process_open_fds"].map(|metric| samples.value(metric, &[]).unwrap());
         let shown = samples.matching("fleet_rollout_labels", &[]).len();
-        println!("minute {minute}: {made} rollouts made, {shown} shown, {:.2} MiB, {files} open files", memory / 1_048_576.0);
+        println!(
+            "minute {minute}: {made} rollouts made, {shown} shown, {:.2} MiB, {files} open files",
+            memory / 1_048_576.0
+        );
         readings.push((memory, files));
     }
     let (earlier, later) = readings[WARM_UP_MINUTES..].split_at((readings.len() - WARM_UP_MINUTES) / 2);
-    let highest = |readings: &[(f64, f64)]| readings.iter().fold((0.0, 0.0), |(a, b), (memory, files)| (memory.max(a), files.max(b)));
+    let highest = |readings: &[(f64, f64)]| {
+        readings.iter().fold((0.0, 0.0), |(a, b), (memory, files)| (memory.max(a), files.max(b)))
+    };
     let (before, after) = (highest(earlier), highest(later));
     assert!(after.0 <= before.0 * 1.05 && after.1 <= before.1 + 2.0, "grew from {before:?} to {after:?}");
 }
