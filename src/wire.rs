@@ -58,7 +58,7 @@ pub struct Undecodable {
 
 impl fmt::Display for Undecodable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "unexpected value at .{}", self.field)
+        write!(f, "unexpected value at .{}", crate::model::printable(&self.field))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::model::{Counts, State, Time};
 #[derive(Default)]
 pub(super) struct CounterHistory {
     previous: Counts,
+    outdated: u64,
     /// The fewest and the most targets outdated in this stretch of work.
     fewest: u64,
     most: u64,
@@ -22,10 +23,11 @@ fn outdated(counts: &Counts) -> u64 {
 
 impl CounterHistory {
     /// Returns whether the change is progress.
-    pub fn observe(&mut self, counts: &Counts, afresh: bool, now: Time) -> bool {
+    pub fn observe(&mut self, counts: &Counts, backlog: Option<u64>, afresh: bool, now: Time) -> bool {
         self.date_states(counts, afresh, now);
         let previous = std::mem::replace(&mut self.previous, *counts);
-        let (before, after) = (outdated(&previous), outdated(counts));
+        let after = backlog.unwrap_or_else(|| outdated(counts));
+        let before = std::mem::replace(&mut self.outdated, after);
         if afresh {
             (self.fewest, self.most, self.falling, self.steps) = (after, after, false, 0);
             return false;

@@ -96,7 +96,7 @@ impl Tracker {
 
         let progressed = match &rollout.targets {
             Targets::Named(targets) => self.observe_targets(targets, rollout.error.is_some(), new_spec, now),
-            Targets::Counted(counts) => self.counters.observe(counts, afresh, now),
+            Targets::Counted(counts) => self.counters.observe(counts, rollout.backlog, afresh, now),
             Targets::Unreadable | Targets::NotReported => false,
         };
         if afresh || !work_remains {

@@ -9,6 +9,7 @@ pub struct Message(Arc<str>);
 impl Message {
     /// `None` when there is nothing to say.
     pub fn new(text: &str) -> Option<Self> {
+        let text = without_url_credentials(text);
         let mut chars = text.trim().chars().map(defuse);
         let mut short: String = chars.by_ref().take(MAX_CHARS).collect();
         if chars.next().is_some() {
@@ -20,6 +21,18 @@ impl Message {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+/// Helm's errors quote the repository's URL, which can hold a password.
+fn without_url_credentials(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let authority = part.split(|character: char| character == '/' || character.is_whitespace()).next();
+        let host_start = authority.and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
+        kept.extend(["://", &part[host_start..]]);
+    }
+    kept
 }
 
 /// Text from an object, without the characters that a terminal would act on.
@@ -35,6 +48,13 @@ fn defuse(character: char) -> char {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn urls_lose_their_credentials() {
+        let message =
+            Message::new("get https://me:p@ss@example.com/a@b: oci://example.com says me@example.com").unwrap();
+        assert_eq!(message.as_str(), "get https://example.com/a@b: oci://example.com says me@example.com");
+    }
 
     #[test]
     fn escapes_go_and_long_text_is_cut_between_characters() {

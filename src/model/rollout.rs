@@ -141,6 +141,8 @@ pub struct Rollout {
     pub max_concurrent: Option<u64>,
     pub versions: Option<Versions>,
     pub outdated: Option<Outdated>,
+    /// For counters whose `updating` also holds newcomers: how many targets still have the old spec.
+    pub backlog: Option<u64>,
     /// Objects that look like targets and that upstream does not count.
     pub skipped: Option<u64>,
     /// Applies when neither a flag nor the annotation sets one.
@@ -178,6 +180,7 @@ impl Rollout {
             max_concurrent: None,
             versions: None,
             outdated: None,
+            backlog: None,
             skipped: None,
             default_deadline: Deadline::After(kind.pace.deadline),
             started: None,

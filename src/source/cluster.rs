@@ -76,7 +76,7 @@ pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<Req
             }
             Err(failure) => {
                 if !failing {
-                    tracing::warn!(server = context.api.server(), error = ?failure.to_string(), "discovery failed; retrying");
+                    tracing::warn!(server = context.api.server(), error = %failure, "discovery failed; retrying");
                 }
                 let delay = backoff.next(DISCOVERY_RETRY_CAP).max(failure.retry_after());
                 (delay, delay)

@@ -1,4 +1,7 @@
-use serde::{Deserialize, de::IgnoredAny};
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
+use serde_json::value::RawValue;
 
 use super::{List, Stamp, StringMap, Text, or_default};
 use crate::model::{Deadline, Header, Name, Time, digest};
@@ -106,7 +109,7 @@ impl Meta {
     }
 }
 
-/// The least that lets an unreadable object be tracked and its deletion seen.
+/// What lets an undecodable object be tracked, be joined to its rollout, and have its deletion seen.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Identity {
@@ -114,11 +117,32 @@ pub(super) struct Identity {
     #[serde(default)]
     namespace: Text,
     #[serde(default)]
-    resource_version: Text,
+    resource_version: Lenient<Text>,
+    #[serde(default)]
+    labels: Lenient<BTreeMap<Text, Lenient<Text>>>,
+    #[serde(default)]
+    owner_references: Lenient<Vec<Lenient<Owner>>>,
 }
 
 impl From<Identity> for Meta {
-    fn from(Identity { name, namespace, resource_version }: Identity) -> Self {
-        Self { name, namespace, resource_version, ..Self::default() }
+    fn from(Identity { name, namespace, resource_version, labels, owner_references }: Identity) -> Self {
+        Self {
+            name,
+            namespace,
+            resource_version: resource_version.0,
+            labels: StringMap(labels.0.into_iter().map(|(key, Lenient(value))| (key.0, value.0)).collect()),
+            owner_references: List(owner_references.0.into_iter().map(|owner| owner.0).collect()),
+            ..Self::default()
+        }
+    }
+}
+
+/// A value of the wrong type reads as the default.
+#[derive(Default)]
+struct Lenient<T>(T);
+
+impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Lenient<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(serde_json::from_str(<&RawValue>::deserialize(deserializer)?.get()).unwrap_or_default()))
     }
 }

@@ -6,11 +6,13 @@ use std::{
 
 use anyhow::{Result, bail};
 use axum::{
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
+
+use crate::server::api;
 
 /// bcrypt is slow by design, so guesses take one core at most.
 static CHECKING: LazyLock<Arc<tokio::sync::Mutex<()>>> = LazyLock::new(Arc::default);
@@ -66,6 +68,6 @@ fn credentials(headers: &HeaderMap) -> Option<(String, String)> {
 }
 
 pub fn challenge() -> Response {
-    let body = axum::Json(serde_json::json!({"error": "a user name and password are required"}));
-    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Basic realm=\"rollout-exporter\"")], body).into_response()
+    let error = api::Error::new(api::Reason::Unauthorized, "a user name and password are required");
+    ([(header::WWW_AUTHENTICATE, "Basic realm=\"rollout-exporter\"")], error).into_response()
 }

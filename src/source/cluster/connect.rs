@@ -8,6 +8,8 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
+use crate::model::printable;
+
 pub struct Connection {
     pub(super) client: Client,
     /// Without any credentials that the URL may hold.
@@ -47,5 +49,5 @@ pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result
 
 /// Later lines can quote the kubeconfig, tokens included.
 pub(super) fn first_line(error: &impl ToString) -> String {
-    error.to_string().lines().next().unwrap_or_default().to_owned()
+    printable(error.to_string().lines().next().unwrap_or_default())
 }

@@ -21,7 +21,7 @@ pub struct Endpoint {
 
 #[derive(Deserialize)]
 struct Groups {
-    groups: List<Group>,
+    groups: Vec<Group>,
 }
 
 #[derive(Deserialize)]
@@ -38,7 +38,7 @@ struct Version {
 
 #[derive(Deserialize)]
 struct Resources {
-    resources: List<Served>,
+    resources: Vec<Served>,
 }
 
 #[derive(Deserialize)]
@@ -92,7 +92,7 @@ impl Discovery {
             let is_settled = matches!(entry.found, Some(Some(_))) && entry.versions == versions && !distrust;
             if is_settled || entry.resource.group.is_empty() {
                 entry.fresh = true;
-            } else if let Some(found) = lookups.find(entry.resource, versions).await {
+            } else if let Some(found) = lookups.find(entry, versions).await {
                 (entry.found, entry.versions, entry.fresh) = (Some(found), versions.to_vec(), true);
             }
         }
@@ -129,16 +129,19 @@ impl Discovery {
 struct Lookups<'a> {
     api: &'a Api,
     /// `None` where the request failed.
-    replies: Vec<(String, Option<List<Served>>)>,
+    replies: Vec<(String, Option<Vec<Served>>)>,
     failure: Option<Failure>,
 }
 
 impl Lookups<'_> {
     /// `None` when a failed request leaves it open.
-    async fn find(&mut self, resource: &'static Resource, versions: &[Version]) -> Option<Option<Endpoint>> {
+    async fn find(&mut self, entry: &Entry, versions: &[Version]) -> Option<Option<Endpoint>> {
+        let resource = entry.resource;
         let mut best_first: Vec<_> = versions.iter().map(|served| &served.version).collect();
         best_first
             .sort_by_key(|version| resource.versions.iter().position(|known| *version == known).unwrap_or(usize::MAX));
+        // A starting API server can list too few groups, so only its word on the version in use makes that absent.
+        best_first.extend(entry.found.iter().flatten().map(|endpoint| &endpoint.version));
         for version in best_first {
             let served = self.resources(resource.group, version).await?;
             // Subresources such as `nodepools/status` share their parent's kind.
@@ -155,13 +158,13 @@ impl Lookups<'_> {
         Some(None)
     }
 
-    async fn resources(&mut self, group: &'static str, version: &str) -> Option<&List<Served>> {
+    async fn resources(&mut self, group: &'static str, version: &str) -> Option<&[Served]> {
         let path = format!("/apis/{group}/{version}");
         let is_told_to_wait = self.failure.as_ref().is_some_and(|failure| !failure.retry_after().is_zero());
         if !is_told_to_wait && !self.replies.iter().any(|(asked, _)| *asked == path) {
             let reply = match self.api.discover(&path, group).await {
                 Ok(Resources { resources }) => Some(resources),
-                Err(failure) if failure.code() == Some(StatusCode::NOT_FOUND) => Some(List::default()),
+                Err(failure) if failure.code() == Some(StatusCode::NOT_FOUND) => Some(Vec::new()),
                 Err(failure) => {
                     self.failure = Some(failure);
                     None
@@ -169,6 +172,6 @@ impl Lookups<'_> {
             };
             self.replies.push((path.clone(), reply));
         }
-        self.replies.iter().find(|(asked, _)| *asked == path)?.1.as_ref()
+        self.replies.iter().find(|(asked, _)| *asked == path)?.1.as_deref()
     }
 }

@@ -77,8 +77,9 @@ impl Watcher {
         if code == Some(StatusCode::FORBIDDEN) {
             if is_news {
                 let rule = format!(
-                    "{{apiGroups: ['{}'], resources: [{}], verbs: [list, watch]}}",
-                    resource.group, &*self.endpoint.plural
+                    "{{apiGroups: [{}], resources: [{}], verbs: [list, watch]}}",
+                    if resource.group.is_empty() { "\"\"" } else { resource.group },
+                    &*self.endpoint.plural
                 );
                 tracing::warn!(%resource, namespace, rule, "forbidden; rollouts that need this resource are unknown until the rule is granted");
             }
@@ -97,7 +98,7 @@ impl Watcher {
         }
         engine.note_failure(*id, self.context.api.explain(failure));
         if is_news {
-            tracing::warn!(%resource, namespace, error = ?failure.to_string(), "list or watch failed; retrying");
+            tracing::warn!(%resource, namespace, error = %failure, "list or watch failed; retrying");
         }
     }
 

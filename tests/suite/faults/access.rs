@@ -53,7 +53,7 @@ fn a_forbidden_resource_blinds_only_those_who_need_it_until_it_is_granted() {
             .value("rollout_exporter_api_requests_total", &[("resource", "clustersummaries"), ("code", "403")]);
         refusals.filter(|count| *count >= 3.0).ok_or(refusals)
     });
-    let rule = "{apiGroups: ['config.projectsveltos.io'], resources: [clustersummaries], verbs: [list, watch]}";
+    let rule = "{apiGroups: [config.projectsveltos.io], resources: [clustersummaries], verbs: [list, watch]}";
     assert_eq!(exporter.process.log().matches(rule).count(), 1, "{}", exporter.process.log());
 
     grant(&control_plane, None, &SVELTOS_GROUPS, &["clustersummaries"]);

@@ -68,7 +68,7 @@ fn an_expired_version_causes_a_relist_of_which_no_scrape_sees_half() {
     let exporter = Exporter::with_kubeconfig(&proxy.kubeconfig, &[]).ready();
     exporter.expect(KIND, "web", COMPLETE);
 
-    // The first watch expires, and so does every list after its first page of two.
+    // The first watch expires, and so does every list after its first page.
     let expired = Arc::new(AtomicBool::new(false));
     let gone = json!({"type": "ERROR", "object": {"kind": "Status", "reason": "Expired", "code": 410}});
     proxy.set(move |path| match path {
@@ -76,7 +76,7 @@ fn an_expired_version_causes_a_relist_of_which_no_scrape_sees_half() {
             Action::Answer(format!("{gone}\n"))
         }
         _ if path.contains("continue=") => Action::Refuse(410, None),
-        _ => Action::ForwardAs(path.replace("limit=500", "limit=2")),
+        _ => Action::ForwardAs(path.replace("limit=500", "limit=1")),
     });
     proxy.silence();
     let mut first = last_summary("Failed");

@@ -48,6 +48,17 @@ fn an_undecodable_object_costs_only_itself() {
 }
 
 #[test]
+fn an_object_with_broken_metadata_stays_in_its_rollout() {
+    for metadata in [json!({"generation": "x"}), json!({"labels": {"tier": 1}}), json!({"ownerReferences": [1]})] {
+        let mut world = World::new();
+        world.put(&CLUSTER_PROFILES, &profile("web", &spec("1.0.0"), &["c3"]));
+        world.put(&SVELTOS_CLUSTERS, &cluster("c3"));
+        world.put(&SUMMARIES, &edit(&last_summary("Provisioned"), json!({"metadata": metadata})));
+        assert_eq!(world.standing(KIND, "web"), "unknown 0/1: 1 unknown", "{metadata}");
+    }
+}
+
+#[test]
 fn a_planted_secret_shows_in_no_reply_and_no_log() {
     let control_plane = ControlPlane::start();
     let resources = all_custom_resources();

@@ -121,4 +121,11 @@ fn failed_discovery_never_means_absent() {
     eventually("discovery to fail", || exporter.process.logged("malformed reply"));
     control_plane.put(&SUMMARIES, &last_summary("Failed"));
     exporter.expect(KIND, "web", ONE_FAILED);
+
+    // An API server that is starting can leave groups out.
+    proxy.set(|path| if path == "/apis" { Action::Answer(r#"{"groups":[]}"#.to_owned()) } else { Action::Forward });
+    eventually("a round with no groups", || {
+        Some(exporter.process.log().matches("discovery works again").count()).filter(|count| *count == 2).ok_or(())
+    });
+    assert_eq!(exporter.scrape().standing(KIND, "web").unwrap(), ONE_FAILED);
 }
