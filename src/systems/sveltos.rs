@@ -5,17 +5,20 @@
 
 mod cluster;
 mod demo;
+mod dependencies;
 mod fingerprint;
 mod profile;
 mod rollout;
+mod summaries;
 mod summary;
 mod target;
+mod trouble;
 
-pub use fingerprint::ProfileSpec;
+pub use fingerprint::{Fingerprint, ProfileSpec};
 
 use self::{
     cluster::{CapiClusterReader, SveltosClusterReader},
-    profile::ProfileReader,
+    profile::{Profile, ProfileReader},
     summary::SummaryReader,
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
@@ -72,6 +75,13 @@ impl Default for Sveltos {
             sveltos_clusters: Table::default(),
             capi_clusters: Table::default(),
         }
+    }
+}
+
+impl Sveltos {
+    /// Of either kind, if it exists and could be read.
+    fn profile(&self, id: Id) -> Option<&Profile> {
+        self.cluster_profiles.get(id).or_else(|| self.profiles.get(id))?.ok()
     }
 }
 

@@ -14,10 +14,18 @@ use crate::{
 pub struct Cluster {
     pub paused: bool,
     pub ready: bool,
-    /// When `ready` last changed, where the object says so.
+    /// The last change of `ready` was no later than this.
     pub ready_changed: Option<Time>,
-    /// The last pause or unpause was no later than this.
+    /// The last pause or unpause was no later than this, unless it only removed the field.
     pub spec_written: Option<Time>,
+}
+
+impl Cluster {
+    /// Keeps heartbeats and edits to labels from moving the times.
+    fn inherit(&mut self, previous: &Self, now: Time) {
+        self.ready_changed = if self.ready == previous.ready { previous.ready_changed } else { Some(now) };
+        self.spec_written = if self.paused == previous.paused { previous.spec_written } else { Some(now) };
+    }
 }
 
 /// From a reference's `kind`, or from a summary's `clusterType`.
@@ -54,14 +62,20 @@ impl Reader for SveltosClusterReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
         // `ready` latches, so the connection decides once a cluster has been reached.
-        let lost = status.connection_status == "Down" || status.failure_message.to_lowercase().contains("heartbeat");
+        let failure = status.failure_message.to_lowercase();
+        let agent_is_silent = failure.contains("agentlastreporttime") || failure.contains("heartbeat");
+        let lost = status.connection_status == "Down" || agent_is_silent;
         let cluster = Cluster {
             paused: spec.paused == Some(true),
             ready: status.ready == Some(true) && !lost,
-            ready_changed: None,
+            ready_changed: metadata.status_written(),
             spec_written: metadata.spec_written(),
         };
         Ok((metadata, cluster))
+    }
+
+    fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {
+        cluster.inherit(previous, now);
     }
 }
 
@@ -85,5 +99,9 @@ impl Reader for CapiClusterReader {
             spec_written: object.metadata.spec_written(),
         };
         Ok((object.metadata, cluster))
+    }
+
+    fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {
+        cluster.inherit(previous, now);
     }
 }

@@ -4,6 +4,8 @@
 //! two differ in form. Each value is hashed with its path and the hashes are added up, which makes
 //! key order irrelevant. Empty and default values add nothing.
 
+mod rules;
+
 use std::fmt;
 
 use serde::{
@@ -12,7 +14,11 @@ use serde::{
 };
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::wire::{IntOrString, Text, parse_go_duration};
+use self::rules::{Rule, feature_of, holds_references, is_policy};
+use crate::{
+    model::digest,
+    wire::{IntOrString, List, Text, parse_go_duration},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum SyncMode {
@@ -39,8 +45,16 @@ pub struct Fingerprint {
     pub deployable: u64,
     /// Which clusters get it, and how. `syncMode` is left out, since it alone is patched into queued summaries.
     pub policy: u32,
-    /// The part of `deployable` that no defaulting in a later Sveltos could alter.
-    pub essentials: u32,
+    /// The fields of later releases. A copy may gain defaults there, or lose zeros.
+    pub unknown: u16,
+    /// The options that default to true and are turned off. Older releases drop these from the copy.
+    pub opt_outs: u16,
+}
+
+impl Fingerprint {
+    pub fn deploys_the_same(self, other: Self) -> bool {
+        (self.deployable, self.unknown) == (other.deployable, other.unknown)
+    }
 }
 
 /// What is kept of a `spec` or a `clusterProfileSpec`.
@@ -49,6 +63,7 @@ pub struct ProfileSpec {
     pub sync_mode: SyncMode,
     pub max_update: Option<IntOrString>,
     pub continue_on_conflict: bool,
+    pub depends_on: List<Text>,
     /// The features that have something to deploy, as [`feature_bit`]s.
     pub features: u8,
     tier: Option<i32>,
@@ -63,15 +78,21 @@ impl ProfileSpec {
         self.tier.filter(|tier| *tier != 0).unwrap_or(Self::DEFAULT_TIER)
     }
 
+    /// The names, versions and values of its Helm charts, in any order.
+    pub fn charts(&self) -> u16 {
+        self.deployable.charts as u16
+    }
+
     /// The controller forces a namespaced Profile's references into its own namespace.
     pub fn fingerprint(&self, namespaced: bool) -> Fingerprint {
         let total = |sums: &Sums| sums.values.wrapping_add(if namespaced { 0 } else { sums.namespaces });
         let max_update = self.max_update.as_ref().filter(|limit| **limit != IntOrString::Int(0));
-        let typed = crate::model::digest((max_update, self.tier(), self.continue_on_conflict));
+        let typed = digest((max_update, self.tier(), self.continue_on_conflict, &self.depends_on));
         Fingerprint {
             deployable: total(&self.deployable),
             policy: total(&self.policy).wrapping_add(typed) as u32,
-            essentials: self.deployable.essentials as u32,
+            unknown: self.deployable.unknown.wrapping_add(self.policy.unknown) as u16,
+            opt_outs: self.deployable.opt_outs as u16,
         }
     }
 }
@@ -80,42 +101,9 @@ impl ProfileSpec {
 struct Sums {
     values: u64,
     namespaces: u64,
-    essentials: u64,
-}
-
-/// How a value is normalised, as decided by its key.
-#[derive(Clone, Copy, PartialEq)]
-enum Rule {
-    Plain,
-    Essential,
-    Namespace,
-    Duration,
-    DefaultText(&'static str),
-    DefaultNumber(u64),
-    /// Go drops an explicit false and the API server restores true, so the copy shows neither.
-    Lost,
-    /// A map whose keys are the user's, so that they have no defaults and an empty value counts.
-    Literal,
-}
-
-impl Rule {
-    fn of(key: &str) -> Self {
-        match key {
-            "chartName" | "chartVersion" | "repositoryURL" | "releaseName" | "releaseNamespace" | "values" | "name"
-            | "path" | "patch" | "url" => Self::Essential,
-            "namespace" => Self::Namespace,
-            "timeout" | "interval" => Self::Duration,
-            "helmChartAction" => Self::DefaultText("Install"),
-            "deploymentType" => Self::DefaultText("Remote"),
-            "stopMatchingBehavior" => Self::DefaultText("WithdrawPolicies"),
-            "tier" => Self::DefaultNumber(100),
-            "maxHistory" => Self::DefaultNumber(2),
-            "recoverAfterConsecutiveFailures" => Self::DefaultNumber(5),
-            "createNamespace" | "replace" => Self::Lost,
-            "matchLabels" | "labels" | "annotations" | "extraLabels" | "extraAnnotations" => Self::Literal,
-            _ => Self::Plain,
-        }
-    }
+    unknown: u64,
+    opt_outs: u64,
+    charts: u64,
 }
 
 /// One value of the spec, about to be added to the sums.
@@ -125,34 +113,38 @@ struct Node<'a> {
     rule: Rule,
     /// Inside a field whose references the controller rewrites for a namespaced Profile.
     in_references: bool,
+    in_charts: bool,
 }
 
 impl Node<'_> {
     fn add(&mut self, value: &[u8]) {
-        let hash = xxh3_64_with_seed(value, self.path);
         let sum = match self.rule {
-            Rule::Lost => return,
+            Rule::Unknown => &mut self.sums.unknown,
+            Rule::DefaultTrue => &mut self.sums.opt_outs,
             Rule::Namespace if self.in_references => &mut self.sums.namespaces,
             _ => &mut self.sums.values,
         };
-        *sum = sum.wrapping_add(hash);
-        if self.rule == Rule::Essential {
-            self.sums.essentials = self.sums.essentials.wrapping_add(hash);
+        *sum = sum.wrapping_add(xxh3_64_with_seed(value, self.path));
+        if self.in_charts && matches!(self.rule, Rule::Chart | Rule::Values) {
+            self.sums.charts = self.sums.charts.wrapping_add(xxh3_64_with_seed(value, 0));
         }
     }
 
     fn child(&mut self, step: &[u8], rule: Rule) -> Node<'_> {
-        Node { sums: self.sums, path: xxh3_64_with_seed(step, self.path), rule, in_references: self.in_references }
+        Node {
+            sums: self.sums,
+            path: xxh3_64_with_seed(step, self.path),
+            rule: if self.rule == Rule::Unknown { Rule::Unknown } else { rule },
+            in_references: self.in_references,
+            in_charts: self.in_charts,
+        }
     }
 
     fn field(&mut self, key: &str) -> Node<'_> {
-        // Beside Helm's string, `values` is also Kustomize's map of the user's own keys.
-        let is_literal = matches!(self.rule, Rule::Literal | Rule::Essential);
+        let is_literal = matches!(self.rule, Rule::Literal | Rule::Values);
         let mut child = self.child(key.as_bytes(), if is_literal { Rule::Literal } else { Rule::of(key) });
-        child.in_references |= matches!(
-            key,
-            "clusterRefs" | "policyRefs" | "kustomizationRefs" | "registryCredentialsConfig" | "valuesFrom" | "setRefs"
-        );
+        child.in_references |= holds_references(key);
+        child.in_charts |= key == "helmCharts";
         child
     }
 }
@@ -177,8 +169,8 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_bool<E: Error>(mut self, value: bool) -> Result<(), E> {
-        if value {
-            self.add(b"\0true");
+        if value != (self.rule == Rule::DefaultTrue) {
+            self.add(b"\0flag");
         }
         Ok(())
     }
@@ -219,7 +211,6 @@ impl<'de> Visitor<'de> for Node<'_> {
             length += 1;
         }
         // An item counts even if everything in it is empty.
-        self.rule = Rule::Essential;
         self.visit_u64(length)
     }
 
@@ -251,10 +242,11 @@ impl<'de> Visitor<'de> for TopLevel {
                 "maxUpdate" => spec.max_update = fields.next_value()?,
                 "tier" => spec.tier = fields.next_value()?,
                 "continueOnConflict" => spec.continue_on_conflict = fields.next_value::<Option<bool>>()? == Some(true),
+                "dependsOn" => spec.depends_on = fields.next_value()?,
                 key => {
                     let before = spec.deployable.values;
                     let sums = if is_policy(key) { &mut spec.policy } else { &mut spec.deployable };
-                    let mut root = Node { sums, path: 0, rule: Rule::Plain, in_references: false };
+                    let mut root = Node { sums, path: 0, rule: Rule::Plain, in_references: false, in_charts: false };
                     fields.next_value_seed(root.field(key))?;
                     if spec.deployable.values != before {
                         spec.features |= feature_bit(feature_of(key));
@@ -272,28 +264,6 @@ fn sync_mode(text: &str) -> SyncMode {
         "OneTime" => SyncMode::OneTime,
         "DryRun" => SyncMode::DryRun,
         _ => SyncMode::Continuous,
-    }
-}
-
-fn is_policy(key: &str) -> bool {
-    matches!(
-        key,
-        "clusterSelector"
-            | "clusterRefs"
-            | "setRefs"
-            | "dependsOn"
-            | "stopMatchingBehavior"
-            | "continueOnError"
-            | "maxConsecutiveFailures"
-    )
-}
-
-fn feature_of(key: &str) -> &'static str {
-    match key {
-        "helmCharts" => "Helm",
-        "policyRefs" => "Resources",
-        "kustomizationRefs" => "Kustomize",
-        _ => "",
     }
 }
 

@@ -5,16 +5,16 @@ use serde::Deserialize;
 use super::{
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode},
+    trouble::is_write_race,
 };
 use crate::{
-    model::{Header, Message, Name, Resource, Time, digest},
+    model::{Header, Id, Message, Name, Resource, Time, digest},
     store::{Reach, Reader},
+    systems::capi_cluster,
     wire::{IntOrString, List, Meta, Object, Raw, Secret, Stamp, Text, Undecodable, or_default},
 };
 
 const PAUSED_ANNOTATION: &str = "profile.projectsveltos.io/paused";
-/// More generations than a queue of clusters can trail by.
-const REMEMBERED_GENERATIONS: usize = 16;
 
 #[derive(PartialEq)]
 pub struct Profile {
@@ -24,12 +24,13 @@ pub struct Profile {
     pub suspended: bool,
     pub has_finalizer: bool,
     pub fingerprint: Fingerprint,
-    /// Of the generations that were watched before this one.
-    pub earlier_fingerprints: Vec<Fingerprint>,
+    /// A copy written since then has the current values of the fields that we do not know.
+    pub unknown_fields_written: Option<Time>,
     pub sync_mode: SyncMode,
     pub tier: i32,
     pub continue_on_conflict: bool,
     pub max_update: Option<IntOrString>,
+    pub depends_on: Box<[Id]>,
     pub matching: ClusterSet,
     pub updating: ClusterSet,
     pub updated: ClusterSet,
@@ -75,10 +76,6 @@ impl Profile {
     /// Whether a `maxUpdate` rollout is under way, by the profile's own account.
     pub fn has_waves(&self) -> bool {
         !self.updating.names().is_empty() || !self.updated.names().is_empty()
-    }
-
-    pub fn is_queued(&self, cluster: &Name) -> bool {
-        self.has_waves() && !self.updating.contains(cluster) && !self.updated.contains(cluster)
     }
 
     /// The controller reads any string as a percentage, `"5"` included, and zero as no limit.
@@ -155,25 +152,35 @@ impl Reader for ProfileReader {
             at: failed.last_failure_time.0,
         };
         let (spec_written, status_written) = (metadata.spec_written(), metadata.status_written());
+        let fingerprint = spec.fingerprint(self.0.namespaced);
+        let is_first_generation = metadata.generation == Some(1);
+        let is_failure = |failed: &&FailedCluster| {
+            !is_write_race(&failed.failure_message) && !failed.failure_message.ends_with("being deleted")
+        };
         let profile = Profile {
             header: metadata.header(self.0.kind),
-            paused: metadata.annotations.has(PAUSED_ANNOTATION),
+            // The second is copied onto every summary, and pauses it.
+            paused: [PAUSED_ANNOTATION, capi_cluster::PAUSED_ANNOTATION]
+                .iter()
+                .any(|key| metadata.annotations.has(key)),
             suspended: status.reconciliation_suspended == Some(true),
             has_finalizer: metadata.finalizers.iter().any(|finalizer| finalizer.ends_with("projectsveltos.io")),
-            fingerprint: spec.fingerprint(self.0.namespaced),
-            earlier_fingerprints: Vec::new(),
+            fingerprint,
+            unknown_fields_written: if fingerprint.unknown == 0 { Some(Time::MIN) } else { spec_written },
             sync_mode: spec.sync_mode,
             tier: spec.tier(),
             continue_on_conflict: spec.continue_on_conflict,
+            depends_on: spec.depends_on.iter().map(|name| Id::of(self.0.kind, &metadata.namespace, name)).collect(),
             max_update: spec.max_update,
             matching: ClusterSet::new(&status.matching_clusters),
             updating: ClusterSet::new(&status.updating_clusters.clusters),
             updated: ClusterSet::new(&status.updated_clusters.clusters),
-            write_failures: status.failed_clusters.iter().map(write_failure).collect(),
+            write_failures: status.failed_clusters.iter().filter(is_failure).map(write_failure).collect(),
             spec_written,
             metadata_written: metadata.metadata_written(),
             status_written,
-            status_follows_spec: spec_written.is_some() && status_written > spec_written,
+            status_follows_spec: spec_written.is_some()
+                && (status_written > spec_written || (is_first_generation && status_written.is_some())),
             status_digest: digest((
                 &status.matching_clusters,
                 &status.updating_clusters,
@@ -188,12 +195,6 @@ impl Reader for ProfileReader {
         if profile.header.uid != previous.header.uid {
             return;
         }
-        let earlier = &mut profile.earlier_fingerprints;
-        earlier.clone_from(&previous.earlier_fingerprints);
-        if profile.fingerprint != previous.fingerprint {
-            earlier.insert(0, previous.fingerprint);
-            earlier.truncate(REMEMBERED_GENERATIONS);
-        }
         let status_changed = profile.status_digest != previous.status_digest;
         if profile.header.generation == previous.header.generation {
             // The manager's edits to labels move its timestamp too.
@@ -206,5 +207,7 @@ impl Reader for ProfileReader {
             }
             profile.status_follows_spec = status_changed && profile.status_written > profile.spec_written;
         }
+        let is_edited = profile.fingerprint.unknown != previous.fingerprint.unknown;
+        profile.unknown_fields_written = if is_edited { profile.spec_written } else { previous.unknown_fields_written };
     }
 }

@@ -4,30 +4,33 @@ use std::time::Duration;
 
 use super::{
     SUMMARIES, SVELTOS_CLUSTERS, Sveltos,
+    dependencies::{Prerequisites, more_patient},
     fingerprint::SyncMode,
     profile::Profile,
-    summary::{Summary, TroubleKind},
-    target::{Evidence, incident_start},
+    summaries::Summaries,
+    summary::Summary,
+    target::{DEPENDENCY_HELD, DEPENDENCY_PENDING, Evidence, QUEUED},
+    trouble::{Trouble, TroubleKind},
 };
 use crate::{
-    model::{IdMap, IdSet, Kind, Name, Observed, Resource, Rollout, Target, Targets, Time, digest},
-    store::Unreadable,
+    model::{IdSet, Kind, Observed, Resource, Rollout, State, Target, Targets, Time, digest},
     systems::capi_cluster::CAPI_CLUSTERS,
 };
 
-/// Other profiles' summaries decide whether a conflict is intended, and their changes do not reach this one.
-const CONFLICT_RECHECK: Duration = Duration::from_secs(10);
+/// Other profiles decide a conflict or a dependency, and their changes do not reach this one.
+const NEIGHBOUR_RECHECK: Duration = Duration::from_secs(10);
+/// Work that began this long after the last edit is a rollout of its own, such as to a new cluster.
+const SAME_ROLLOUT: Duration = Duration::from_hours(24);
 static ONLY_SUMMARIES: [&Resource; 1] = [&SUMMARIES];
 
 pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: Time) -> Rollout {
     let summaries = Summaries::of(sveltos, profile);
     let lists_decide = summaries.is_empty() && profile.has_waves();
-    let fingerprint_holds = summaries.by_cluster.values().any(|summary| summary.fingerprint == profile.fingerprint);
     let overridden = overridden_clusters(sveltos, profile, &summaries);
 
     let mut rollout = Rollout::new(kind, &profile.header, Targets::NotReported);
     let mut targets = Vec::with_capacity(profile.matching.names().len());
-    let (mut any_handed, mut any_served) = (false, false);
+    let (mut any_served, mut awaits_neighbour) = (false, false);
     for name in summaries.clusters_with(profile) {
         let (resource, cluster) = if name.kind() == SVELTOS_CLUSTERS.kind {
             (&SVELTOS_CLUSTERS, sveltos.sveltos_clusters.get(name.id()))
@@ -41,147 +44,142 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
             targets.push(Target::unreadable(name));
             continue;
         };
-        let summary = summaries.by_cluster.get(&name.id()).copied();
-        let handed = summary.is_some_and(|summary| is_handed(summary, profile, fingerprint_holds));
+        let summary = summaries.get(name);
+        let handed = summary.is_some_and(|summary| !summary.deleting && holds_spec(summary, profile));
         let overridden = handed && overridden.contains(&name.id());
         let evidence = Evidence { profile, name, cluster, summary, handed, overridden, lists_decide, now };
-        targets.push(evidence.target());
-        any_handed |= handed;
-        any_served |= cluster.is_some_and(|cluster| cluster.ready && !cluster.paused)
-            && !summary.is_some_and(|summary| summary.paused);
-        let conflict_recheck = summary.is_some_and(is_in_conflict).then(|| now.plus(CONFLICT_RECHECK));
-        rollout.recheck_at = [rollout.recheck_at, evidence.recheck_at(), conflict_recheck].into_iter().flatten().min();
+        let target = evidence.target();
+        any_served |= evidence.is_served();
+        awaits_neighbour |= target.reason == DEPENDENCY_PENDING || summary.and_then(conflict).is_some();
+        rollout.recheck_at = rollout.recheck_at.into_iter().chain(evidence.recheck_at()).min();
+        targets.push(target);
+    }
+    if awaits_neighbour {
+        rollout.recheck_at = rollout.recheck_at.into_iter().chain([now.plus(NEIGHBOUR_RECHECK)]).min();
+    }
+    if !profile.depends_on.is_empty() && targets.iter().any(|target| target.state.is_work()) {
+        follow_prerequisites(&Prerequisites::of(sveltos, profile), profile, &summaries, &mut targets, &mut rollout);
     }
 
-    let observed = if any_handed || (profile.status_follows_spec && !profile.paused) {
-        profile.header.generation.map(Observed::At)
-    } else {
-        let never_seen = !profile.has_finalizer && summaries.is_empty();
-        let would_show = any_served && profile.sync_mode != SyncMode::OneTime && summaries.unreadable.is_empty();
-        (never_seen || would_show).then_some(Observed::Behind)
-    };
-    let working = || targets.iter().filter(|target| target.state.is_work());
-    let summary_activity = summaries.by_cluster.values().map(|summary| summary.spec_written.max(summary.applied_at));
-    let last_activity =
-        summary_activity.chain(working().map(|target| target.since)).max().flatten().max(profile.spec_written);
-    let started = if working().any(|target| target.since.is_none()) || profile.suspended {
-        None
-    } else {
-        incident_start(profile.spec_written, working().filter_map(|target| target.since).min())
-    };
+    let (started, last_work_began) = date(profile, &targets);
+    let activity = [summaries.last_activity(), last_work_began, profile.spec_written, rollout.last_activity];
     // A dump can leave the summaries out, but only a profile that the controller has never seen can have none.
     let needs_no_summary = lists_decide || (!profile.has_finalizer && profile.matching.names().is_empty());
+    let fingerprint = profile.fingerprint;
     Rollout {
         targets: Targets::Named(targets),
         paused: profile.paused,
-        observed,
-        revision: digest((profile.fingerprint.deployable, profile.sync_mode, profile.tier)),
+        observed: observed(profile, &summaries, any_served),
+        revision: digest((fingerprint.deployable, fingerprint.unknown, profile.sync_mode, profile.tier)),
         max_concurrent: profile.max_concurrent(),
         started,
-        last_activity,
+        last_activity: activity.into_iter().max().flatten(),
         optional_in_dumps: if needs_no_summary { &ONLY_SUMMARIES } else { &[] },
         ..rollout
     }
 }
 
-/// `fingerprint_holds` says that some summary matches exactly, so that a mismatch is no mere defaulting.
-fn is_handed(summary: &Summary, profile: &Profile, fingerprint_holds: bool) -> bool {
+/// Whether the summary's copy is of the profile's current spec.
+fn holds_spec(summary: &Summary, profile: &Profile) -> bool {
     let (copy, current) = (summary.fingerprint, profile.fingerprint);
-    if summary.deleting {
-        return false;
-    }
-    let exact = if profile.sync_mode == SyncMode::OneTime {
-        copy.deployable == current.deployable
-    } else {
-        copy == current && summary.sync_mode == profile.sync_mode
-    };
-    // A later Sveltos may fill in defaults that the fingerprint does not know.
-    let written_after = profile.spec_written.is_some()
-        && summary.spec_written > profile.spec_written
-        && summary.sync_mode == profile.sync_mode
-        && copy.essentials == current.essentials
-        && !profile.earlier_fingerprints.contains(&copy)
-        && !(fingerprint_holds && profile.is_queued(&summary.cluster));
-    exact || written_after
+    let written = summary.spec_written.unwrap_or(Time::MIN);
+    // A OneTime summary is never rewritten, so only what it deploys counts.
+    let same_policy = profile.sync_mode == SyncMode::OneTime
+        || (copy.policy == current.policy && summary.sync_mode == profile.sync_mode);
+    same_policy
+        && copy.deployable == current.deployable
+        && (copy.opt_outs == current.opt_outs || copy.opt_outs == 0)
+        && (copy.unknown == current.unknown || profile.unknown_fields_written.is_some_and(|edited| written >= edited))
 }
 
-fn is_in_conflict(summary: &Summary) -> bool {
-    summary.trouble.as_ref().is_some_and(|trouble| trouble.kind == TroubleKind::Conflict)
+/// Sveltos has no `observedGeneration`. `None` where nothing could show it.
+fn observed(profile: &Profile, summaries: &Summaries<'_>, any_served: bool) -> Option<Observed> {
+    let any_handed = summaries.by_cluster.values().any(|summary| holds_spec(summary, profile));
+    if any_handed || (profile.status_follows_spec && !profile.paused) {
+        return profile.header.generation.map(Observed::At);
+    }
+    let is_behind = if summaries.is_empty() && profile.has_waves() {
+        // The summaries may only be missing from a dump.
+        profile.status_written.is_some() && profile.spec_written > profile.status_written
+    } else {
+        let never_seen = !profile.has_finalizer && summaries.is_empty();
+        never_seen || (any_served && profile.sync_mode != SyncMode::OneTime && summaries.unreadable.is_empty())
+    };
+    is_behind.then_some(Observed::Behind)
+}
+
+/// When the rollout began, and when the latest of its remaining work did.
+fn date(profile: &Profile, targets: &[Target]) -> (Option<Time>, Option<Time>) {
+    let working = || targets.iter().filter(|target| target.state.is_work());
+    // A queue has no date of its own, since the controller rewrites it every ten seconds. It stands
+    // still for as long as the clusters ahead of it do.
+    let has_head = working().any(|target| target.reason != QUEUED);
+    let dates = || working().filter(|target| !has_head || target.reason != QUEUED).map(|target| target.since);
+    let started = match (profile.spec_written, dates().min()) {
+        _ if profile.suspended => None,
+        (_, Some(None)) => None,
+        (Some(edited), Some(Some(first))) if first.since(edited) > SAME_ROLLOUT => Some(first),
+        (edited, first) => edited.or(first.flatten()),
+    };
+    (started, dates().max().flatten())
+}
+
+/// A cluster that waits for another profile is held when that one is, and moves at its pace.
+fn follow_prerequisites(
+    prerequisites: &Prerequisites<'_>,
+    profile: &Profile,
+    summaries: &Summaries<'_>,
+    targets: &mut [Target],
+    rollout: &mut Rollout,
+) {
+    rollout.last_activity = prerequisites.last_activity();
+    let mut progress = summaries.by_cluster.values().filter_map(|summary| summary.released_at).max();
+    let mut deadline = None;
+    let mut any_held = false;
+    for target in targets.iter_mut().filter(|target| target.reason == DEPENDENCY_PENDING) {
+        let holdup = prerequisites.holdup(profile, &target.name);
+        if holdup.held {
+            any_held = true;
+            *target = Target::new(&target.name, State::Paused, DEPENDENCY_HELD);
+        } else {
+            progress = progress.max(holdup.progress);
+            deadline = more_patient(deadline, holdup.deadline);
+        }
+    }
+    let others_hold_slots =
+        targets.iter().any(|target| target.state.is_work() && profile.updating.contains(&target.name));
+    if any_held && !others_hold_slots {
+        for target in targets.iter_mut().filter(|target| target.reason == QUEUED) {
+            *target = Target::new(&target.name, State::Paused, DEPENDENCY_HELD);
+        }
+    }
+    rollout.borrowed_progress = progress;
+    rollout.default_deadline =
+        more_patient(deadline, Some(rollout.default_deadline)).unwrap_or(rollout.default_deadline);
+}
+
+fn conflict(summary: &Summary) -> Option<&Trouble> {
+    summary.trouble.as_deref().filter(|trouble| trouble.kind == TroubleKind::Conflict)
 }
 
 /// The clusters on which the profile is meant to lose its conflict.
 fn overridden_clusters(sveltos: &Sveltos, profile: &Profile, summaries: &Summaries<'_>) -> IdSet {
-    let conflicts = summaries.by_cluster.values().filter(|summary| is_in_conflict(summary));
-    let in_conflict: IdSet = conflicts.map(|summary| summary.cluster.id()).collect();
-    if profile.continue_on_conflict || in_conflict.is_empty() {
-        return in_conflict;
-    }
-    let winners = sveltos.summaries.iter().flatten().filter(|other| other.tier < profile.tier);
-    winners.map(|other| other.cluster.id()).filter(|cluster| in_conflict.contains(cluster)).collect()
-}
-
-/// One profile's summaries.
-struct Summaries<'a> {
-    by_cluster: IdMap<&'a Summary>,
-    /// The clusters of those that could not be decoded, or their own names where even that is unknown.
-    unreadable: IdMap<&'a Name>,
-    /// How many of them name no cluster.
-    anonymous: usize,
-}
-
-impl<'a> Summaries<'a> {
-    fn of(sveltos: &'a Sveltos, profile: &Profile) -> Self {
-        let mut summaries = Self { by_cluster: IdMap::default(), unreadable: IdMap::default(), anonymous: 0 };
-        for summary in sveltos.summaries.children(profile.header.name.id()) {
-            match summary {
-                Ok(summary) => {
-                    let kept = summaries.by_cluster.entry(summary.cluster.id()).or_insert(summary);
-                    if precedence(summary, profile) > precedence(kept, profile) {
-                        *kept = summary;
-                    }
-                }
-                Err(Unreadable(name)) => {
-                    summaries.anonymous += usize::from(name.kind() == SUMMARIES.kind);
-                    summaries.unreadable.insert(name.id(), name);
-                }
-            }
+    let tier_of = |rival| {
+        let summary = sveltos.summaries.get(rival).and_then(Result::ok);
+        summary.map(|summary| summary.tier).or_else(|| Some(sveltos.profile(rival)?.tier))
+    };
+    let (mut overridden, mut rival_unnamed) = (IdSet::default(), IdSet::default());
+    for (cluster, summary) in &summaries.by_cluster {
+        let Some(conflict) = conflict(summary) else { continue };
+        if profile.continue_on_conflict || conflict.rival.and_then(tier_of).is_some_and(|tier| tier < profile.tier) {
+            overridden.insert(*cluster);
+        } else if conflict.rival.is_none() {
+            rival_unnamed.insert(*cluster);
         }
-        summaries
     }
-
-    fn is_empty(&self) -> bool {
-        self.by_cluster.is_empty() && self.unreadable.is_empty()
+    if !rival_unnamed.is_empty() {
+        let winners = sveltos.summaries.iter().flatten().filter(|other| other.tier < profile.tier);
+        overridden.extend(winners.map(|other| other.cluster.id()).filter(|cluster| rival_unnamed.contains(cluster)));
     }
-
-    /// An unreadable summary that names no cluster may be that of any cluster without one.
-    fn may_be_unreadable(&self, cluster: &Name) -> bool {
-        self.unreadable.contains_key(&cluster.id())
-            || (self.anonymous > 0 && !self.by_cluster.contains_key(&cluster.id()))
-    }
-
-    /// A selector matches only ready clusters, and deletion empties the list, so the list alone
-    /// would hide the unready and the departing.
-    fn clusters_with(&self, profile: &'a Profile) -> impl Iterator<Item = &'a Name> {
-        let matching = profile.matching.names();
-        let readable = self.by_cluster.values().map(|summary| &summary.cluster);
-        let is_accounted_for =
-            self.anonymous > 0 && matching.iter().any(|name| !self.by_cluster.contains_key(&name.id()));
-        let unreadable = self.unreadable.values().copied().filter(move |name| {
-            !(self.by_cluster.contains_key(&name.id()) || (is_accounted_for && name.kind() == SUMMARIES.kind))
-        });
-        matching.iter().chain(readable.chain(unreadable).filter(|name| !profile.matching.contains(name)))
-    }
-}
-
-/// Of two summaries for one cluster the live one counts, then the current one, then the less finished.
-fn precedence(summary: &Summary, profile: &Profile) -> impl Ord + use<> {
-    let is_current = summary.fingerprint == profile.fingerprint;
-    (
-        !summary.deleting,
-        is_current,
-        summary.trouble.is_some(),
-        !summary.provisioned,
-        summary.spec_written,
-        summary.paused,
-    )
+    overridden
 }

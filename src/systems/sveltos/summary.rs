@@ -1,24 +1,20 @@
 //! ClusterSummary: the spec that one cluster was handed, and how deploying it went.
 //! There is one for every profile and cluster, so each byte kept here counts.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 
 use super::{
     CLUSTER_PROFILES, PROFILES, SUMMARIES,
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode, feature_bit},
+    trouble::{Feature, Owner, Trouble},
 };
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Name, Resource, Time},
     store::{Reach, Reader},
     systems::capi_cluster::PAUSED_ANNOTATION,
     wire::{List, Meta, Object, Raw, Stamp, Text, Undecodable, or_default},
 };
-
-/// The controller never retries a failed feature sooner than this.
-const SHORTEST_RETRY: Duration = Duration::from_secs(10);
 
 #[derive(PartialEq)]
 pub struct Summary {
@@ -28,12 +24,15 @@ pub struct Summary {
     pub tier: i32,
     pub deleting: bool,
     pub paused: bool,
-    pub first_generation: bool,
+    /// The controller has seen a pause, and not yet its end.
+    pub suspended: bool,
     /// Every feature that has something to deploy says `Provisioned`, though perhaps of an older spec.
     pub provisioned: bool,
+    /// The status is known to speak of the present spec.
+    pub confirmed: bool,
     /// A feature is on its first attempt.
     pub provisioning: bool,
-    /// The controller has put off looking at it, so an old `Provisioned` may never be corrected.
+    /// The controller has put it off, so an old `Provisioned` may never be corrected.
     pub deferred: bool,
     pub awaits_dependency: bool,
     pub trouble: Option<Box<Trouble>>,
@@ -42,28 +41,26 @@ pub struct Summary {
     pub deployable_written: Option<Time>,
     /// The latest `lastAppliedTime` of a provisioned feature.
     pub applied_at: Option<Time>,
-    /// The status was watched before the spec changed, which timestamps of whole seconds can hide.
-    pub status_predates_spec: bool,
-    /// Only while it is unprovisioned, so that other writes change no fact.
-    pub status_written: Option<Time>,
+    /// The attempt under way began no later than this.
+    pub provisioning_since: Option<Time>,
+    /// When it was seen to stop waiting for a dependency.
+    pub released_at: Option<Time>,
+    charts: u16,
+    /// The charts that its spec had when its status last moved.
+    reported_charts: u16,
+    first_generation: bool,
 }
 
-#[derive(PartialEq)]
-pub struct Trouble {
-    pub kind: TroubleKind,
-    pub message: Option<Message>,
-    /// It began no later than this.
-    pub began_by: Option<Time>,
-}
+impl Summary {
+    /// Its charts were seen to change, which no `Provisioned` can outlive while the controller runs.
+    pub fn must_redeploy(&self) -> bool {
+        self.charts != self.reported_charts
+    }
 
-/// Ordered worst first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TroubleKind {
-    Failure,
-    /// Another profile manages one of its releases or resources.
-    Conflict,
-    /// A `validateHealths` check has not passed yet.
-    HealthCheck,
+    /// The latest moment at which it was handed a spec or finished deploying one.
+    pub fn last_activity(&self) -> Option<Time> {
+        self.spec_written.max(self.applied_at)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -88,63 +85,18 @@ struct Status {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Feature {
-    #[serde(rename = "featureID")]
-    id: Text,
-    status: Text,
-    consecutive_failures: Option<u32>,
-    failure_message: Text,
-    last_applied_time: Stamp,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default)]
 struct Release {
     status: Text,
 }
 
-impl Feature {
-    fn is_provisioned(&self) -> bool {
-        self.status == "Provisioned"
-    }
-
-    fn is_failing(&self) -> bool {
-        match &*self.status {
-            "Failed" | "FailedNonRetriable" => true,
-            // The old message outlives a fix, so only the counter shows a retry.
-            "Provisioning" => self.consecutive_failures > Some(0),
-            _ => false,
-        }
-    }
-
-    fn trouble(&self, status: &Status) -> Trouble {
-        let message = self.failure_message.to_lowercase();
-        let in_conflict =
-            self.id == "Helm" && status.helm_release_summaries.iter().any(|release| release.status == "Conflict");
-        let kind = if self.status == "FailedNonRetriable" && in_conflict {
-            TroubleKind::Conflict
-        } else if message.contains("health check") && self.status != "FailedNonRetriable" {
-            TroubleKind::HealthCheck
-        } else {
-            TroubleKind::Failure
-        };
-        let retries = self.consecutive_failures.unwrap_or(0).saturating_sub(1);
-        let began_by = self.last_applied_time.0.map(|last_attempt| last_attempt.minus(SHORTEST_RETRY * retries));
-        Trouble { kind, message: Message::new(&self.failure_message), began_by }
-    }
-}
-
 impl Status {
-    fn trouble(&self) -> Option<Trouble> {
-        let of_features =
-            self.feature_summaries.iter().filter(|feature| feature.is_failing()).map(|feature| feature.trouble(self));
-        let overall = Message::new(&self.failure_message).map(|message| Trouble {
-            kind: TroubleKind::Failure,
-            message: Some(message),
-            began_by: None,
-        });
-        of_features.chain(overall).min_by_key(|trouble| trouble.kind)
+    fn trouble(&self, namespace: &str, profile: Option<Id>) -> Option<Trouble> {
+        let has_release_in_conflict = self.helm_release_summaries.iter().any(|release| release.status == "Conflict");
+        let owner = Owner { namespace, profile, has_release_in_conflict };
+        let failing = self.feature_summaries.iter().filter(|feature| feature.is_failing());
+        let troubles = failing.map(|feature| feature.trouble(&owner));
+        troubles.chain(Trouble::of_summary(&self.failure_message)).min_by_key(|trouble| trouble.kind)
     }
 
     fn provisions(&self, features: u8) -> bool {
@@ -182,30 +134,34 @@ impl Reader for SummaryReader {
         }
         let copy = &spec.cluster_profile_spec;
         let features = &status.feature_summaries;
-        let provisioned = status.provisions(copy.features);
+        let profile = profile_of(&metadata);
+        let provisioning = features.iter().any(|feature| !feature.is_provisioned() && !feature.is_failing());
+        let provisioned_features = features.iter().filter(|feature| feature.is_provisioned());
+        let applied_at = provisioned_features.filter_map(|feature| feature.last_applied_time.0).max();
         let spec_written = metadata.spec_written();
+        let first_generation = metadata.generation == Some(1);
         let summary = Summary {
             cluster: cluster_name(&spec.cluster_type, &spec.cluster_namespace, &spec.cluster_name),
-            fingerprint: copy.fingerprint(profile_of(&metadata).is_some_and(|(_, namespaced)| namespaced)),
+            fingerprint: copy.fingerprint(profile.is_some_and(|(_, namespaced)| namespaced)),
             sync_mode: copy.sync_mode,
             tier: copy.tier(),
             deleting: metadata.is_deleting(),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
-            first_generation: metadata.generation == Some(1),
-            provisioned,
-            provisioning: features.iter().any(|feature| !feature.is_provisioned() && !feature.is_failing()),
-            deferred: status.next_reconcile_time.0.is_some() || status.reconciliation_suspended == Some(true),
+            suspended: status.reconciliation_suspended == Some(true),
+            provisioned: status.provisions(copy.features),
+            confirmed: first_generation || (spec_written.is_some() && applied_at >= spec_written),
+            provisioning,
+            deferred: status.next_reconcile_time.0.is_some(),
             awaits_dependency: !matches!(&*status.dependencies, "" | "no dependencies" | "All dependencies deployed"),
-            trouble: status.trouble().map(Box::new),
+            trouble: status.trouble(&metadata.namespace, profile.map(|(id, _)| id)).map(Box::new),
             spec_written,
             deployable_written: spec_written,
-            applied_at: features
-                .iter()
-                .filter(|feature| feature.is_provisioned())
-                .filter_map(|feature| feature.last_applied_time.0)
-                .max(),
-            status_predates_spec: false,
-            status_written: metadata.status_written().filter(|_| !provisioned),
+            applied_at,
+            provisioning_since: metadata.status_written().filter(|_| provisioning),
+            released_at: None,
+            charts: copy.charts(),
+            reported_charts: copy.charts(),
+            first_generation,
         };
         Ok((metadata, summary))
     }
@@ -222,22 +178,37 @@ impl Reader for SummaryReader {
     }
 
     fn inherit(&self, summary: &mut Summary, previous: &Summary, now: Time) {
+        // Each retry rewrites the status, and says nothing new.
+        if summary.provisioning && previous.provisioning {
+            summary.provisioning_since = previous.provisioning_since;
+        }
+        if let Some((trouble, earlier)) = summary.trouble.as_mut().zip(previous.trouble.as_ref()) {
+            trouble.attempts = earlier.attempts;
+        }
+        let is_released = previous.awaits_dependency && !summary.awaits_dependency && previous.trouble.is_none();
+        summary.released_at = if is_released { Some(now) } else { previous.released_at };
         if summary.first_generation {
             return;
         }
+
         if summary.fingerprint == previous.fingerprint {
-            // The controller's edits to labels and finalizers move its timestamp too.
+            // The controller's edits to annotations and finalizers move its timestamp too.
             summary.spec_written = previous.spec_written;
-        } else if summary.spec_written.is_none() {
+        } else if summary.spec_written <= previous.spec_written {
+            // An edit that only removes fields does not.
             summary.spec_written = Some(now);
         }
-        let same_status = summary.provisioned && previous.provisioned && summary.applied_at == previous.applied_at;
-        if summary.fingerprint.deployable == previous.fingerprint.deployable {
+        let same_status = summary.provisioned == previous.provisioned && summary.applied_at == previous.applied_at;
+        if summary.fingerprint.deploys_the_same(previous.fingerprint) {
             summary.deployable_written = previous.deployable_written;
-            summary.status_predates_spec = same_status && previous.status_predates_spec;
+            // The order of events is surer than timestamps of whole seconds from two clocks.
+            summary.confirmed = previous.confirmed || !same_status;
         } else {
             summary.deployable_written = summary.spec_written;
-            summary.status_predates_spec = same_status && summary.applied_at <= summary.spec_written;
+            summary.confirmed = !same_status && summary.applied_at >= summary.spec_written;
+        }
+        if same_status {
+            summary.reported_charts = previous.reported_charts;
         }
     }
 }

@@ -6,9 +6,14 @@ use super::{
     cluster::Cluster,
     fingerprint::SyncMode,
     profile::Profile,
-    summary::{Summary, Trouble, TroubleKind},
+    summary::Summary,
+    trouble::{Trouble, TroubleKind},
 };
 use crate::model::{Name, State, Target, Time};
+
+pub const QUEUED: &str = "Queued";
+pub const DEPENDENCY_PENDING: &str = "DependencyPending";
+pub const DEPENDENCY_HELD: &str = "DependencyHeld";
 
 pub const REASONS: &[&str] = &[
     "ClusterPaused",
@@ -22,8 +27,10 @@ pub const REASONS: &[&str] = &[
     "Withdrawing",
     "Deploying",
     "HealthCheckPending",
-    "DependencyPending",
-    "Queued",
+    "DeploymentDeferred",
+    DEPENDENCY_PENDING,
+    DEPENDENCY_HELD,
+    QUEUED,
     "AwaitingController",
     "SummaryWriteFailed",
     "DeploymentFailed",
@@ -33,8 +40,6 @@ pub const REASONS: &[&str] = &[
 /// An edit that changes nothing on the clusters never moves `lastAppliedTime`. The controller gets
 /// this long to withdraw an old `Provisioned` before it is believed.
 const TRUST_PROVISIONED_AFTER: Duration = Duration::from_mins(2);
-/// A failure that may have begun this long after a spec was handed over is taken for a separate event.
-const SAME_INCIDENT: Duration = Duration::from_hours(24);
 
 /// Everything known about one cluster of one profile.
 pub struct Evidence<'a> {
@@ -83,29 +88,48 @@ impl Evidence<'_> {
         if one_time && !self.handed && self.summary.is_some_and(|summary| summary.provisioned && !summary.deleting) {
             return is(State::Paused, "OneTime").since(self.profile.spec_written);
         }
-        if let Some(failure) = self.profile.write_failures.iter().find(|failure| failure.cluster == *self.name) {
-            let since = incident_start(self.profile.spec_written, failure.at);
-            return is(State::Failed, "SummaryWriteFailed").saying(failure.message.as_ref()).since(since);
+        let write_failure = self.profile.write_failures.iter().find(|failure| failure.cluster == *self.name);
+        if let Some(failure) = write_failure.filter(|_| !self.handed) {
+            // Retries move the time of the failure, and only a cluster with a summary was there for the edit.
+            let since = self.summary.and(self.profile.spec_written).or(failure.at);
+            return is(State::Failed, "SummaryWriteFailed")
+                .saying(failure.message.as_ref())
+                .since(self.reachable(since));
         }
-        // Under OneTime no newer spec will come to end the trouble.
-        if let Some(trouble) = self.trouble().filter(|_| self.handed || one_time) {
-            let target = match trouble.kind {
+        // Under OneTime no newer spec will come, so the first one is still on its way.
+        match self.summary.filter(|summary| self.handed || (one_time && !summary.deleting)) {
+            Some(summary) => self.deployment(summary, in_updating_list),
+            None if in_updating_list => is(State::Updating, "Deploying").since(self.profile.status_written),
+            None if self.profile.paused => is(State::Paused, "ProfilePaused"),
+            None if self.profile.has_waves() => is(State::Waiting, QUEUED).since(self.wanted_since()),
+            None => is(State::Waiting, "AwaitingController").since(self.wanted_since()),
+        }
+    }
+
+    /// For a cluster that has been handed its spec and has not applied it.
+    fn deployment(&self, summary: &Summary, holds_slot: bool) -> Target {
+        let is = |state, reason| Target::new(self.name, state, reason);
+        // While it waits for a dependency, nothing replaces the failure of an earlier spec.
+        let is_outdated = |trouble: &Trouble| {
+            let last_attempt = trouble.attempts.map(|attempts| attempts.last);
+            trouble.kind == TroubleKind::Interruption
+                || (last_attempt.is_some() && last_attempt < summary.deployable_written)
+        };
+        if summary.awaits_dependency && self.trouble().is_none_or(is_outdated) {
+            return is(if holds_slot { State::Updating } else { State::Waiting }, DEPENDENCY_PENDING);
+        }
+        let target = match self.trouble() {
+            Some(trouble) => match trouble.kind {
                 TroubleKind::Failure => is(State::Failed, "DeploymentFailed"),
                 TroubleKind::Conflict => is(State::Failed, "Conflict"),
                 TroubleKind::HealthCheck => is(State::Updating, "HealthCheckPending"),
-            };
-            return target.saying(trouble.message.as_ref()).since(incident_start(self.handed_at(), trouble.began_by));
-        }
-        match self.summary.filter(|_| self.handed) {
-            Some(summary) if summary.awaits_dependency => {
-                is(if in_updating_list { State::Updating } else { State::Waiting }, "DependencyPending")
+                TroubleKind::Interruption => is(State::Updating, "Deploying"),
             }
-            Some(summary) => is(State::Updating, "Deploying").since(self.deployment_start(summary)),
-            None if in_updating_list => is(State::Updating, "Deploying").since(self.profile.status_written),
-            None if self.profile.paused => is(State::Paused, "ProfilePaused"),
-            None if self.profile.has_waves() => is(State::Waiting, "Queued").since(self.wanted_since()),
-            None => is(State::Waiting, "AwaitingController").since(self.wanted_since()),
-        }
+            .saying(trouble.message.as_ref()),
+            None if summary.deferred && !summary.provisioning => is(State::Updating, "DeploymentDeferred"),
+            None => is(State::Updating, "Deploying"),
+        };
+        target.since(self.reachable(self.deployment_start(summary)))
     }
 
     fn trouble(&self) -> Option<&Trouble> {
@@ -133,44 +157,52 @@ impl Evidence<'_> {
     fn is_current(&self) -> bool {
         let has_the_same_content = self.summary.is_some_and(|summary| {
             !summary.deleting
-                && summary.fingerprint.deployable == self.profile.fingerprint.deployable
+                && summary.fingerprint.deploys_the_same(self.profile.fingerprint)
                 && self.has_deployed_its_spec(summary)
         });
         self.profile.sync_mode != SyncMode::DryRun && (self.is_applied() || has_the_same_content)
     }
 
+    /// Whether the controller would act on the cluster.
+    pub fn is_served(&self) -> bool {
+        self.cluster.is_some_and(|cluster| cluster.ready && !cluster.paused)
+            && !self.summary.is_some_and(|summary| summary.paused)
+    }
+
     fn has_deployed_its_spec(&self, summary: &Summary) -> bool {
-        summary.provisioned
-            && (is_dated_as_applied(summary) || self.trusted_from(summary).is_some_and(|from| from <= self.now))
+        summary.provisioned && (summary.confirmed || self.trusted_from(summary).is_some_and(|from| from <= self.now))
     }
 
     fn trusted_from(&self, summary: &Summary) -> Option<Time> {
-        let is_served = self.cluster.is_some_and(|cluster| cluster.ready && !cluster.paused) && !summary.paused;
+        let is_stuck = summary.deferred || summary.suspended || summary.awaits_dependency || summary.trouble.is_some();
         let from = summary.deployable_written.map_or(Time::MIN, |written| written.plus(TRUST_PROVISIONED_AFTER));
-        (is_served && !summary.deferred && !summary.awaits_dependency && summary.trouble.is_none()).then_some(from)
+        (self.is_served() && !is_stuck && !summary.must_redeploy()).then_some(from)
     }
 
     /// When an old `Provisioned` will come to be trusted.
     pub fn recheck_at(&self) -> Option<Time> {
-        let summary = self.summary.filter(|summary| summary.provisioned && !is_dated_as_applied(summary))?;
+        let summary = self.summary.filter(|summary| summary.provisioned && !summary.confirmed)?;
         self.trusted_from(summary).filter(|from| *from > self.now)
     }
 
-    /// When the cluster last came within the controller's reach.
-    fn reachable_since(&self) -> Option<Time> {
-        self.cluster.and_then(|cluster| cluster.spec_written.max(cluster.ready_changed))
-    }
-
-    fn handed_at(&self) -> Option<Time> {
-        self.summary?.spec_written.map(|written| self.reachable_since().unwrap_or(written).max(written))
+    /// The date, or the later moment at which the cluster last came within the controller's reach.
+    fn reachable(&self, since: Option<Time>) -> Option<Time> {
+        let has_just_resumed = self.summary.is_some_and(|summary| summary.suspended);
+        let reachable_since = self.cluster.and_then(|cluster| cluster.spec_written.max(cluster.ready_changed));
+        since.filter(|_| !has_just_resumed).and(since.max(reachable_since))
     }
 
     fn deployment_start(&self, summary: &Summary) -> Option<Time> {
-        if summary.provisioning {
+        let return_is_undated = self.cluster.is_none_or(|cluster| cluster.ready_changed.is_none());
+        match self.trouble() {
+            Some(trouble) if trouble.kind == TroubleKind::Interruption => None,
+            Some(trouble) if trouble.unreachable && return_is_undated => None,
+            Some(Trouble { attempts: Some(attempts), .. }) => attempts.began(summary.spec_written, self.now),
             // Only the status can date a redeployment.
-            summary.status_written.max(summary.status_written.and(self.handed_at()))
-        } else {
-            self.handed_at()
+            _ if summary.provisioning => {
+                summary.provisioning_since.and(summary.provisioning_since.max(summary.spec_written))
+            }
+            _ => summary.spec_written,
         }
     }
 
@@ -178,25 +210,12 @@ impl Evidence<'_> {
     fn wanted_since(&self) -> Option<Time> {
         let profile = self.profile;
         let edited = profile.spec_written.filter(|_| !profile.suspended)?;
-        [profile.metadata_written, profile.status_written, self.reachable_since()]
-            .into_iter()
-            .flatten()
-            .chain([edited])
-            .max()
-    }
-}
-
-fn is_dated_as_applied(summary: &Summary) -> bool {
-    let applied_since_written =
-        summary.deployable_written.is_some() && summary.applied_at >= summary.deployable_written;
-    summary.first_generation || (applied_since_written && !summary.status_predates_spec)
-}
-
-/// The spec write, unless what is under way may have begun so much later that it has another cause:
-/// a referenced ConfigMap can start a deployment with no new spec.
-pub fn incident_start(spec_written: Option<Time>, began_by: Option<Time>) -> Option<Time> {
-    match (spec_written, began_by) {
-        (Some(written), Some(began_by)) if began_by.since(written) > SAME_INCIDENT => Some(began_by),
-        _ => spec_written.or(began_by),
+        // A summary that is newer than the last dated edit shows that another edit went undated.
+        let edit_is_undated = self.summary.is_some_and(|summary| summary.spec_written >= Some(edited));
+        // A first generation is dated without managedFields, but a cluster that joins it is not.
+        let joining_is_undated =
+            profile.header.generation == Some(1) && profile.has_finalizer && profile.status_written.is_none();
+        let latest_write = Some(edited).max(profile.metadata_written).max(profile.status_written);
+        self.reachable(latest_write.filter(|_| !edit_is_undated && !joining_is_undated))
     }
 }
