@@ -5,6 +5,7 @@ pub mod caaph;
 pub mod capi_cluster;
 mod change;
 pub mod cluster_api;
+pub mod custom;
 pub mod fleet;
 pub mod karpenter;
 pub mod openshift;

@@ -1,15 +1,149 @@
-use std::process::ExitCode;
+//! `check-config`: the mistakes in a file of user-defined kinds, and what it makes of real objects.
+
+use std::{collections::BTreeSet, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::pipeline::Inputs;
+use super::{
+    COULD_NOT_RUN, output,
+    pipeline::{Inputs, Pipeline},
+};
+use crate::{
+    engine::{Engine, Health, Report, Selection, Snapshot},
+    model::{State, Target, printable},
+    systems::{
+        self,
+        custom::{self, Definition, NOT_CREATED},
+    },
+};
 
-/// Check a file of user-defined kinds
+const POLL: Duration = Duration::from_millis(50);
+
+/// Check a file of user-defined kinds and, given a cluster or a dump, show what it would report
 #[derive(Args)]
 #[group(skip)]
-pub struct Options {}
+pub struct Options {
+    /// A file as --config takes it
+    #[arg(value_name = "FILE", required_unless_present = "config")]
+    files: Vec<PathBuf>,
+    /// Try it on the cluster that kubectl would use; implied by --kubeconfig and --context
+    #[arg(long)]
+    live: bool,
+}
 
-pub async fn run(_: &Inputs, _: Options) -> Result<ExitCode> {
-    bail!("not built yet")
+pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
+    let mut files = inputs.config.clone();
+    files.extend(options.files.into_iter().filter(|file| !inputs.config.contains(file)));
+    let definitions = match custom::load(&files, &Selection::everything(&systems::built_in()).kinds) {
+        Ok(definitions) => definitions,
+        Err(mistakes) => {
+            mistakes.iter().for_each(|mistake| output::remark(&mistake.to_string()));
+            return Ok(ExitCode::from(COULD_NOT_RUN));
+        }
+    };
+    let names: Vec<_> = definitions.iter().map(|definition| definition.kind.name).collect();
+    let defined = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    output::print(&format!("No mistakes. Kinds: {defined}\n"))?;
+    if !definitions.is_empty() && (options.live || inputs.names_a_source()) {
+        try_out(inputs, &definitions).await?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result<()> {
+    let available: Vec<_> = definitions.iter().map(|definition| definition.system()).collect();
+    let selection = inputs.selection(&available)?;
+
+    let pipeline = answered(inputs.start(available, selection).await?).await?;
+    let mut engine = pipeline.engine.lock();
+    let snapshot = engine.snapshot(pipeline.time.now());
+    for definition in definitions {
+        let mut lines = vec![String::new(), definition.kind.name.to_owned()];
+        if engine.kinds().contains(&definition.kind) {
+            lines.extend(resources(definition, &snapshot));
+            lines.extend(rollouts(definition, &snapshot, &mut engine));
+        } else {
+            lines.push("  left out by --systems, --kinds or --namespace".to_owned());
+        }
+        output::print(&lines.iter().map(|line| printable(line) + "\n").collect::<String>())?;
+    }
+    match snapshot.resources.iter().find(|resource| matches!(resource.health, Health::Stale | Health::Forbidden)) {
+        Some(unread) => bail!("cannot read {}: {}", unread.resource, unread.health.as_str()),
+        None => Ok(()),
+    }
+}
+
+/// Returns when no first list is under way any more, which `--stale-after` bounds.
+async fn answered(mut pipeline: Pipeline) -> Result<Pipeline> {
+    let is_syncing = |engine: &Engine| engine.feeds().iter().any(|feed| engine.health(feed.id) == Health::Syncing);
+    while is_syncing(&pipeline.engine.lock()) {
+        tokio::select! {
+            error = pipeline.failure() => return Err(error),
+            () = tokio::time::sleep(POLL) => {}
+        }
+    }
+    Ok(pipeline)
+}
+
+fn resources(definition: &Definition, snapshot: &Snapshot) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (resource, unmatched) in definition.unmatched_paths() {
+        let mut reports = snapshot.resources.iter();
+        let Some(report) =
+            reports.find(|report| report.system == definition.kind.system && report.resource == resource)
+        else {
+            continue;
+        };
+        lines.push(match (report.health, report.tally.undecodable) {
+            (Health::Synced, 0) => format!("  {resource}: {} read", report.tally.objects),
+            (Health::Synced, bad) => format!("  {resource}: {} read, {bad} undecodable", report.tally.objects),
+            (health, _) => format!("  {resource}: {}", health.as_str()),
+        });
+        if report.tally.objects > 0 {
+            lines.extend(unmatched.iter().map(|path| format!("    matched nothing: {path}")));
+        }
+    }
+    lines
+}
+
+fn rollouts(definition: &Definition, snapshot: &Snapshot, engine: &mut Engine) -> Vec<String> {
+    let mut lines = Vec::new();
+    let (mut is_misscoped, mut lacks_children) = (false, None);
+    for report in snapshot.rollouts.iter().filter(|report| report.kind == definition.kind) {
+        let targets = engine.detail(report.name.id(), snapshot.at).map(|(_, targets)| targets).unwrap_or_default();
+        lines.push(format!("  {}: {}", report.name, standing(report, &targets)));
+        is_misscoped |= report.name.namespace().is_empty() == definition.kind.namespaced;
+        if !report.is_blind() && report.counts.is_some() {
+            *lacks_children.get_or_insert(true) &= targets.iter().all(|target| target.reason == NOT_CREATED);
+        }
+    }
+    if is_misscoped {
+        let scope = if definition.kind.namespaced { "Cluster" } else { "Namespaced" };
+        lines.push(format!("  warning: these objects call for scope: {scope}"));
+    }
+    if let Some(child) = definition.child_resource.filter(|_| lacks_children == Some(true)) {
+        lines.push(format!("  warning: no {} belongs to any of them; check the owner or parentLabel", child.kind));
+    }
+    lines
+}
+
+/// Such as `progressing, 1 of 3 up to date: 1 updated, 2 waiting (Queued)`.
+fn standing(report: &Report, targets: &[Target]) -> String {
+    let mut text = report.phase.as_str().to_owned();
+    if let Some((counts, up_to_date)) = report.counts.zip(report.up_to_date()).filter(|(counts, _)| counts.total() > 0)
+    {
+        let describe = |state: State| {
+            let explained = targets.iter().filter(|target| target.state == state && state != State::Updated);
+            let reasons = Vec::from_iter(explained.map(|target| target.reason).collect::<BTreeSet<_>>());
+            let why = if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join(", ")) };
+            format!("{} {}{why}", counts[state], state.as_str())
+        };
+        let states: Vec<_> = State::ALL.into_iter().filter(|state| counts[*state] > 0).map(describe).collect();
+        text += &format!(", {up_to_date} of {} up to date: {}", counts.total(), states.join(", "));
+    }
+    if let Some(error) = &report.error {
+        text += &format!("; error {}", error.reason);
+    }
+    text
 }

@@ -12,7 +12,10 @@ use crate::{
     metrics::RequestCounts,
     model::{Deadline, Kind, Time},
     source::{TimeSource, cluster, demo, dump},
-    systems::{self, System},
+    systems::{
+        self, System,
+        custom::{self, Definition},
+    },
 };
 
 #[derive(Args)]
@@ -33,6 +36,9 @@ pub struct Inputs {
     #[arg(long, global = true, help_heading = "Source", conflicts_with_all = ["kubeconfig", "context"])]
     demo: bool,
 
+    /// Also report the kinds that this file defines; repeatable
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Scope")]
+    pub(super) config: Vec<PathBuf>,
     /// Report only these systems, separated by commas [default: all that are installed]
     #[arg(long, global = true, value_name = "SYSTEMS", value_delimiter = ',', help_heading = "Scope")]
     systems: Vec<String>,
@@ -99,9 +105,18 @@ impl Inputs {
         !self.from_file.is_empty()
     }
 
+    /// Whether a flag says where objects come from.
+    pub fn names_a_source(&self) -> bool {
+        self.is_dump() || self.demo || self.kubeconfig.is_some() || self.context.is_some()
+    }
+
     /// Every system that could be reported, before the scope flags narrow them.
     pub fn available_systems(&self) -> Result<Vec<Box<dyn System>>> {
-        Ok(self.system_options.built_in())
+        let mut available = self.system_options.built_in();
+        let defined = custom::load(&self.config, &Selection::everything(&available).kinds)
+            .map_err(|mistakes| anyhow!(mistakes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")))?;
+        available.extend(defined.into_iter().map(Definition::system));
+        Ok(available)
     }
 
     pub fn selection(&self, available: &[Box<dyn System>]) -> Result<Selection> {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::{
-    model::{Rollout, Time},
+    model::{Deadline, Rollout, Time, digest},
     wire::Meta,
 };
 
@@ -14,7 +14,7 @@ const WARM_UP: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Change {
-    pub revision: u64,
+    revision: u64,
     lagging: bool,
     stale: bool,
     stage: Stage,
@@ -82,6 +82,11 @@ impl Change {
         };
     }
 
+    /// It changes again when the status catches up, since only then is there a count to measure progress from.
+    pub fn revision(&self) -> u64 {
+        digest((self.revision, self.stale))
+    }
+
     pub fn is_lagging(&self) -> bool {
         self.lagging
     }
@@ -98,6 +103,10 @@ impl Change {
         {
             rollout.unfinished = true;
             rollout.recheck_at = Some(until);
+            // Getting here did not count as progress, and must not lead to a stall.
+            if let Deadline::After(deadline) = &mut rollout.default_deadline {
+                *deadline = deadline.saturating_add(WARM_UP);
+            }
         }
     }
 

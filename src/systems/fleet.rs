@@ -91,7 +91,7 @@ fn evaluate(bundle: &Bundle, now: Time) -> Rollout {
         paused: bundle.paused,
         error: bundle.error.clone(),
         observed: Some(Observed::At(bundle.observed_generation)),
-        revision: bundle.change.revision,
+        revision: bundle.change.revision(),
         max_concurrent: bundle.max_concurrent,
         ..Rollout::new(&BUNDLE, &bundle.header, counts.map_or(Targets::NotReported, Targets::Counted))
     };

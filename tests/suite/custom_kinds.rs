@@ -1,1 +1,7 @@
-
+mod check_config;
+mod children;
+mod counters;
+mod file;
+pub mod fixtures;
+mod live;
+mod stalls;

@@ -1,1 +1,5 @@
+//! Fleet's stall cases are in `custom_kinds::stalls`, with those of the other kind that has only counters.
+
 pub mod fixtures;
+mod live;
+mod states;

@@ -1,0 +1,159 @@
+//! Kinds that users define in a file. `docs/custom-kinds.md` describes the file and the result.
+//!
+//! `format` is what may be written, `document` and `check` find the mistakes, and `definition` compiles
+//! each entry's paths into the plans by which `fields` reads objects.
+
+mod check;
+mod children;
+mod counters;
+mod definition;
+mod document;
+mod fields;
+mod format;
+mod hash;
+mod path;
+mod predicate;
+mod reader;
+mod word;
+
+use std::{
+    fmt, fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+pub use children::NOT_CREATED;
+pub use definition::Definition;
+
+use self::reader::{ChildReader, Parent, ParentReader};
+use super::System;
+use crate::{
+    model::{Fault, Id, Kind, Observed, Rollout, Targets, Time},
+    store::{Sink, Table, Unreadable},
+};
+
+/// As much as a ConfigMap holds.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Debug)]
+pub struct Mistake {
+    pub file: PathBuf,
+    pub line: Option<u64>,
+    pub text: String,
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file.display(), self.text),
+            None => write!(f, "{}: {}", self.file.display(), self.text),
+        }
+    }
+}
+
+/// The kinds in the files, or every mistake in them. What is returned is never freed, since the
+/// engine holds kinds for as long as the process lives.
+pub fn load(files: &[PathBuf], built_in: &[&'static Kind]) -> Result<Vec<&'static Definition>, Vec<Mistake>> {
+    let mut names = check::Names::of(built_in);
+    let (mut entries, mut mistakes) = (Vec::new(), Vec::new());
+    for file in files {
+        let (found, notes) = match read(file) {
+            Ok(text) => document::parse(&text, |parsed| check::check(parsed, &mut names)),
+            Err(error) => (Vec::new(), vec![(None, format!("cannot read it: {error}"))]),
+        };
+        entries.extend(found);
+        mistakes.extend(notes.into_iter().map(|(line, text)| Mistake { file: file.clone(), line, text }));
+    }
+    if mistakes.is_empty() { Ok(entries.into_iter().map(Definition::compile).collect()) } else { Err(mistakes) }
+}
+
+fn read(file: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(file)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other("it is larger than 1 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
+}
+
+/// The file's JSON Schema.
+pub fn schema() -> schemars::Schema {
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<format::File>()
+}
+
+impl Definition {
+    pub fn system(&'static self) -> Box<dyn System> {
+        let children = self.children().map(|children| Table::new(ChildReader { parent: self, children }));
+        Box::new(Custom { definition: self, parents: Table::new(ParentReader(self)), children })
+    }
+}
+
+struct Custom {
+    definition: &'static Definition,
+    parents: Table<ParentReader>,
+    children: Option<Table<ChildReader>>,
+}
+
+impl System for Custom {
+    fn kinds(&self) -> Vec<&'static Kind> {
+        vec![self.definition.kind]
+    }
+
+    fn tables(&mut self) -> Vec<&mut dyn Sink> {
+        let mut tables: Vec<&mut dyn Sink> = vec![&mut self.parents];
+        if let Some(children) = &mut self.children {
+            tables.push(children);
+        }
+        tables
+    }
+
+    fn rollouts(&self) -> Vec<Id> {
+        self.parents.parents().collect()
+    }
+
+    fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
+        Some(match self.parents.children(id).next()? {
+            Ok(parent) => self.judge(parent, now),
+            Err(Unreadable(name)) => Rollout::unreadable(self.definition.kind, name),
+        })
+    }
+}
+
+impl Custom {
+    fn judge(&self, parent: &Parent, now: Time) -> Rollout {
+        let Definition { entry, kind, is_dated, .. } = self.definition;
+        let view = self.definition.view(&parent.fields);
+        let observed = entry.observed_generation.as_ref().map(|path| view.number(path));
+        let error = entry.errors.iter().find(|error| view.raises(&error.when)).map(|error| Fault {
+            reason: error.reason.as_str(),
+            message: error.message.as_ref().and_then(|path| view.message(path)).cloned(),
+        });
+        let mut rollout = Rollout {
+            paused: entry.paused.as_ref().is_some_and(|test| view.raises(test)),
+            unfinished: entry.unfinished.as_ref().is_some_and(|test| view.raises(test)),
+            error,
+            observed: observed.flatten().map(Observed::At),
+            revision: parent.change.revision(),
+            ..Rollout::new(kind, &parent.header, Targets::NotReported)
+        };
+        if let Some(deadline) = &entry.progress_deadline {
+            rollout.default_deadline = deadline.0;
+        }
+        // Without the observed generation, nothing shows which spec the status is about.
+        if observed == Some(None) {
+            return rollout;
+        }
+        let stale = parent.change.is_stale() || (parent.change.is_lagging() && !parent.has_revision);
+        if let Some(table) = &self.children {
+            children::judge(&mut rollout, table, view, stale);
+        } else if let Some(split) = parent.split {
+            rollout.targets = Targets::Counted(split.counts(rollout.paused, stale));
+            parent.change.allow_warm_up(&mut rollout, now);
+        }
+        // A child can be retired or resumed and leave no time behind. While the status is stale, neither shows.
+        if *is_dated && (self.children.is_none() || stale) {
+            parent.change.date(&mut rollout);
+        }
+        rollout
+    }
+}

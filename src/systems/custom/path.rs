@@ -1,0 +1,115 @@
+//! A path to one field. JSONPath crates search a value tree, which costs eight times as much to build
+//! as it does to skip to the field.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+
+use super::hash;
+
+/// Reading recurses once for each step.
+const MAX_STEPS: usize = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+    /// The first item of a list whose field `key` has the value with this hash.
+    Where {
+        key: String,
+        value: u64,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Path {
+    pub text: String,
+    pub steps: Vec<Step>,
+    /// Its place among an object's fields, once a plan has taken it in.
+    pub slot: Option<usize>,
+}
+
+impl Path {
+    pub fn of_keys(keys: &[&str]) -> Self {
+        Self { text: keys.join("."), steps: keys.iter().map(|key| Step::Key((*key).to_owned())).collect(), slot: None }
+    }
+
+    pub fn is_under(&self, key: &str) -> bool {
+        matches!(self.steps.first(), Some(Step::Key(first)) if first == key)
+    }
+}
+
+impl TryFrom<String> for Path {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match steps(text.strip_prefix('.').unwrap_or(&text)) {
+            Ok(steps) => Ok(Self { text, steps, slot: None }),
+            Err(fault) => Err(format!("{text:?} is not a path: {fault}")),
+        }
+    }
+}
+
+fn steps(text: &str) -> Result<Vec<Step>, &'static str> {
+    let (first, mut rest) = name(text)?;
+    let mut steps = vec![Step::Key(first.to_owned())];
+    while !rest.is_empty() {
+        let (step, after) = match rest.split_at_checked(1) {
+            Some((".", after)) => name(after).map(|(key, after)| (Step::Key(key.to_owned()), after))?,
+            Some(("[", after)) => bracket(after)?,
+            _ => return Err("expected . or [ after a name; write other keys as ['a.b/c']"),
+        };
+        steps.push(step);
+        rest = after;
+    }
+    if steps.len() > MAX_STEPS { Err("it has more than 32 steps") } else { Ok(steps) }
+}
+
+fn name(text: &str) -> Result<(&str, &str), &'static str> {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-').unwrap_or(text.len());
+    if end == 0 { Err("expected a field's name, as in status.replicas") } else { Ok(text.split_at(end)) }
+}
+
+/// What follows an opening bracket.
+fn bracket(text: &str) -> Result<(Step, &str), &'static str> {
+    const EXPECTED: &str = "brackets hold [type=Ready], [0] or ['a.b/c']";
+    let (step, rest) = if let Some((key, rest)) = quoted(text) {
+        (Step::Key(key.to_owned()), rest)
+    } else {
+        let (word, rest) = name(text).map_err(|_| EXPECTED)?;
+        match rest.strip_prefix('=') {
+            Some(rest) => {
+                let (value, rest) = quoted(rest).or_else(|| bare(rest)).ok_or(EXPECTED)?;
+                (Step::Where { key: word.to_owned(), value: hash::of_text(value) }, rest)
+            }
+            None => (Step::Index(word.parse().map_err(|_| EXPECTED)?), rest),
+        }
+    };
+    Ok((step, rest.strip_prefix(']').ok_or(EXPECTED)?))
+}
+
+fn quoted(text: &str) -> Option<(&str, &str)> {
+    ['\'', '"'].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote))
+}
+
+fn bare(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"-_./:".contains(c))?;
+    (end > 0).then(|| text.split_at(end))
+}
+
+impl JsonSchema for Path {
+    fn schema_name() -> Cow<'static, str> {
+        "Path".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A path to one field of the object.",
+            "type": "string",
+            "minLength": 1,
+            "examples": ["status.replicas", "status.conditions[type=Ready].status", "metadata.labels['example.com/hash']"],
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! The binary, with files and dumps.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::fixtures::{EXAMPLES, example, file_of, parent};
+use crate::harness::{Exporter, edit, eventually, exporter_command};
+
+/// The exit code, standard output and standard error.
+pub fn outcome(arguments: &[&str]) -> (i32, String, String) {
+    let output = exporter_command().args(arguments).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+#[test]
+fn a_file_is_checked_with_no_cluster() {
+    let examples = EXAMPLES.map(|name| example(name).display().to_string());
+    let arguments: Vec<_> = ["check-config"].into_iter().chain(examples.iter().map(String::as_str)).collect();
+    let accepted = "No mistakes. Kinds: Deployment, DaemonSet, Rollout, StatefulSet\n";
+    assert_eq!(outcome(&arguments), (0, accepted.to_owned(), String::new()));
+
+    let file = file_of("version: 1\nkinds:\n  - system: acme\n    group: apps/v1\n    kind: App\n    pasued: a\n");
+    let path = file.path().to_str().unwrap();
+    let (code, stdout, stderr) = outcome(&["check-config", path]);
+    let places: Vec<_> = stderr.lines().map(|line| line.split_once(' ').unwrap().0).collect();
+    assert_eq!((code, stdout.as_str(), places), (1, "", vec![&*format!("{path}:4:"), &*format!("{path}:6:")]));
+
+    let (code, _, stderr) = outcome(&["--demo", "--config", path, "--web.listen-address=127.0.0.1:0"]);
+    assert!(code == 1 && stderr.starts_with(&format!("error: {path}:4: group")), "{stderr}");
+    let (code, _, stderr) = outcome(&["check-config", &format!("{path}.missing")]);
+    assert!(code == 1 && stderr.contains(".missing: cannot read it"), "{stderr}");
+}
+
+#[test]
+fn a_dump_shows_what_would_be_reported_and_which_paths_match_nothing() {
+    let text = fs::read_to_string(example("daemonset")).unwrap();
+    let config =
+        file_of(&text.replace("numberAvailable", "numberAvaliable").replace("apps\n", "apps\n    scope: Cluster\n"));
+    let status = json!({
+        "observedGeneration": 1, "desiredNumberScheduled": 3, "currentNumberScheduled": 3,
+        "updatedNumberScheduled": 2, "numberAvailable": 3,
+    });
+    let object = parent(json!({"template": {}, "updateStrategy": {"type": "RollingUpdate"}}), status);
+    let dump = file_of(&edit(&object, json!({"apiVersion": "apps/v1", "kind": "DaemonSet"})).to_string());
+    let [config, dump] = [&config, &dump].map(|file| file.path().to_str().unwrap());
+    let expected = "\
+No mistakes. Kinds: DaemonSet
+
+DaemonSet
+  daemonsets.apps: 1 read
+    matched nothing: status.numberAvaliable
+  DaemonSet/ns/web: progressing, 0 of 3 up to date: 2 updating, 1 waiting
+  warning: these objects call for scope: Namespaced
+";
+    let (code, stdout, _) = outcome(&["check-config", config, "--from-file", dump]);
+    assert_eq!((code, stdout.as_str()), (0, expected));
+}
+
+#[test]
+fn the_demo_runs_beside_a_config() {
+    let exporter = Exporter::start(&["--demo", "--config", example("statefulset").to_str().unwrap()]).ready();
+    let samples = eventually("the demo's bundles", || {
+        Some(exporter.scrape()).filter(|samples| samples.standing("Bundle", "platform-logging").is_some()).ok_or(())
+    });
+    let pods = [("system", "kubernetes"), ("resource", "pods")];
+    assert_eq!(samples.active("rollout_exporter_resource_status", &pods, "status"), Some("synced"));
+}
