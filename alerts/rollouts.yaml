@@ -24,7 +24,7 @@ groups:
       # in full view has been deleted, and is left out.
       - record: rollout:unobserved:seconds
         expr: |
-          (time() - max_over_time(rollout:observed:timestamp_seconds[1h]) > 0)
+          (time() - max_over_time(rollout:observed:timestamp_seconds[1h]) > 0 < 60 * 60)
           unless (
             max_over_time(rollout:observed:timestamp_seconds[1h])
             and on (cluster, job, system) system:rollout_exporter_blind:bool == 0
@@ -243,7 +243,7 @@ groups:
           description: >-
             {{ range printf "max by (group, resource, status) (rollout_exporter_resource_status{cluster=%q, job=%q,
             system=%q, status=~'forbidden|stale|syncing'}) == 1" $labels.cluster $labels.job $labels.system
-            | query | sortByLabel "resource" -}}
+            | query | sortByLabel "status" | sortByLabel "group" | sortByLabel "resource" -}}
             {{ .Labels.resource }}{{ with .Labels.group }}.{{ . }}{{ end }} is {{ .Labels.status }}. {{ end -}}
             A stall in the rollouts that depend on it would go unnoticed.
           runbook: docs/runbooks/RolloutExporterBlind.md

@@ -1,0 +1,64 @@
+//! A real Alertmanager with the example configuration, and a webhook in place of its receivers.
+
+use std::{fs, sync::Arc};
+
+use axum::{Json, Router, routing::post};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::{net::TcpListener, runtime::Runtime};
+
+use super::read;
+use crate::harness::{Process, free_port, get, program, project_path};
+
+pub const EXAMPLE: &str = "alerts/alertmanager.example.yaml";
+
+pub struct Alertmanager {
+    _process: Process,
+    pub address: String,
+    received: Arc<Mutex<Vec<Value>>>,
+    _webhook: Runtime,
+    _folder: TempDir,
+}
+
+impl Alertmanager {
+    pub fn start() -> Self {
+        let received = Arc::new(Mutex::new(Vec::new()));
+        let inbox = received.clone();
+        let router = Router::new().route("/", post(async move |Json(body): Json<Value>| inbox.lock().push(body)));
+        let webhook = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = webhook.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+
+        let mut config: Value = serde_saphyr::from_str(&read(EXAMPLE)).unwrap();
+        config["route"]["group_wait"] = "1s".into();
+        config["route"]["group_interval"] = "1s".into();
+        let hooks = serde_json::json!([{"url": format!("http://{}/", listener.local_addr().unwrap())}]);
+        for receiver in config["receivers"].as_array_mut().unwrap() {
+            *receiver = serde_json::json!({"name": receiver["name"], "webhook_configs": hooks});
+        }
+        webhook.spawn(async { axum::serve(listener, router).await });
+
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("config.yml"), config.to_string()).unwrap();
+        let address = format!("127.0.0.1:{}", free_port());
+        // The build that tests/fetch-tools unpacks finds its templates from the project's folder.
+        let mut process = Process::spawn(program("alertmanager").current_dir(project_path("")).args([
+            &format!("--config.file={}", folder.path().join("config.yml").display()),
+            &format!("--storage.path={}", folder.path().join("data").display()),
+            &format!("--web.listen-address={address}"),
+            "--cluster.listen-address=",
+        ]));
+        process.until("Alertmanager", |_| get(&format!("http://{address}/-/ready"), &[])?.ok());
+        Self { _process: process, address, received, _webhook: webhook, _folder: folder }
+    }
+
+    pub fn notifications(&self) -> Vec<Value> {
+        self.received.lock().clone()
+    }
+
+    /// The alerts that it holds, muted ones included.
+    pub fn alerts(&self) -> Vec<Value> {
+        let reply = get(&format!("http://{}/api/v2/alerts", self.address), &[]).unwrap();
+        serde_json::from_value(reply.json()).unwrap()
+    }
+}
