@@ -1,0 +1,127 @@
+//! Every query and variable, run by a real Prometheus.
+
+use std::collections::BTreeMap;
+
+use regex::{Captures, Regex};
+use rollout_exporter::model::Time;
+use serde_json::{Value, json};
+
+use super::{NAMES, items, load, text};
+use crate::harness::{ControlPlane, Exporter, Prometheus, eventually};
+
+/// A value for each variable.
+type Choice = BTreeMap<String, String>;
+
+fn fill(query: &str, choice: &Choice) -> String {
+    let mut parts = query.split('$');
+    let mut filled = parts.next().unwrap().to_owned();
+    for part in parts {
+        let (name, rest) = part.split_at(part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap());
+        filled += if name == "__rate_interval" { "5m" } else { &choice[name] };
+        filled += rest;
+    }
+    filled
+}
+
+/// Every choice that the dashboard offers within one job, with All where there is an All. Fails on a
+/// variable that never has an option, except `cluster`, which callers check.
+fn choices(prometheus: &Prometheus, dashboard: &Value, job: &str) -> Vec<Choice> {
+    let label_values = Regex::new(r"^label_values\((.*), (\w+)\)$").unwrap();
+    let mut choices = vec![Choice::new()];
+    for variable in items(&dashboard["templating"]["list"]).filter(|variable| variable["type"] == "query") {
+        let name = text(&variable["name"]);
+        let query: Captures = label_values.captures(text(&variable["query"])).unwrap();
+        let mut has_options = false;
+        for choice in std::mem::take(&mut choices) {
+            let found =
+                prometheus.api(&format!("label/{}/values", &query[2]), &[("match[]", &fill(&query[1], &choice))]);
+            let mut options: Vec<_> = items(&found).map(text).collect();
+            has_options |= !options.is_empty();
+            match variable["allValue"].as_str() {
+                _ if name == "job" => options.retain(|option| *option == job),
+                Some(all) => options = vec![all],
+                // Grafana then gives the variable an empty value.
+                None if options.is_empty() => options = vec![""],
+                None => {}
+            }
+            let chosen = |option: &str| choice.clone().into_iter().chain([(name.into(), option.into())]).collect();
+            choices.extend(options.into_iter().map(chosen));
+        }
+        let is_labelled = prometheus.api("label/cluster/values", &[]) != json!([]);
+        assert!(has_options || (name == "cluster" && !is_labelled), "{name} has no options");
+    }
+    choices
+}
+
+/// With the title of its panel.
+fn queries(dashboard: &Value) -> Vec<(&str, &str)> {
+    let of_panels = items(&dashboard["panels"])
+        .flat_map(|panel| items(&panel["targets"]).map(move |target| (text(&panel["title"]), text(&target["expr"]))));
+    of_panels.collect()
+}
+
+/// Scrapes each exporter under the given labels, and returns once all have been scraped twice.
+fn scraping(targets: &[(&Exporter, Value)]) -> Prometheus {
+    let mut config = Prometheus::config(&[]);
+    config["scrape_configs"][0]["static_configs"] =
+        targets.iter().map(|(exporter, labels)| json!({"targets": [exporter.address], "labels": labels})).collect();
+    let prometheus = Prometheus::start(&config);
+    prometheus.expect("count(count_over_time(rollout_exporter_build_info[5m]) > 1)", &[targets.len() as f64]);
+    prometheus
+}
+
+#[test]
+fn every_query_returns_data_with_no_cluster_label() {
+    let demo = Exporter::start(&["--demo"]).ready();
+    // The demo makes no API requests, so that one panel is shown an exporter that does.
+    let control_plane = ControlPlane::start();
+    let live = Exporter::watching(&control_plane, &[]);
+    let prometheus = scraping(&[(&demo, json!({"job": "demo"})), (&live, json!({"job": "live"}))]);
+    drop((live, control_plane));
+
+    for dashboard in NAMES.map(load) {
+        let [of_demo, of_live] = ["demo", "live"].map(|job| {
+            let is_shown = job == "demo" || dashboard["uid"] == "rollout-exporter-exporter";
+            if is_shown { choices(&prometheus, &dashboard, job) } else { Vec::new() }
+        });
+        for (title, query) in queries(&dashboard) {
+            let choices = if title == "API requests" { &of_live } else { &of_demo };
+            eventually(&format!("data in {title}"), || {
+                choices.iter().find(|choice| !prometheus.query(&fill(query, choice)).is_empty()).ok_or(query)
+            });
+        }
+    }
+}
+
+#[test]
+fn a_second_replica_changes_no_figure() {
+    let demo = Exporter::start(&["--demo"]).ready();
+    let replica = |job, instance| (&demo, json!({"cluster": "hub", "job": job, "instance": instance}));
+    let prometheus = scraping(&[replica("one", "a"), replica("two", "a"), replica("two", "b")]);
+    let answer = |query: &str, choice: &Choice, job: &str, time: &str| {
+        let query = fill(query, &choice.clone().into_iter().chain([("job".into(), job.into())]).collect());
+        let mut reply = prometheus.api("query", &[("query", &query), ("time", time)]);
+        let rows = reply["result"].as_array_mut().unwrap().iter_mut().map(|row| {
+            row["metric"].as_object_mut().unwrap().remove("job");
+            row.to_string()
+        });
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort();
+        rows
+    };
+
+    // The exporter's own dashboard shows each replica apart.
+    for dashboard in ["fleet", "rollout"].map(load) {
+        let choices = choices(&prometheus, &dashboard, "one");
+        for (title, query) in queries(&dashboard) {
+            // The demo moves between scrapes, so an answer may differ for a moment.
+            eventually(&format!("both jobs to agree on {title}"), || {
+                let now = Time::now().unix().to_string();
+                let mut answers = choices.iter().map(|choice| (answer(query, choice, "one", &now), choice));
+                let (of_one, choice) = answers.find(|(rows, _)| !rows.is_empty()).ok_or("no data")?;
+                let of_two = answer(query, choice, "two", &now);
+                if of_one == of_two { Ok(()) } else { Err(format!("{of_one:#?} against {of_two:#?}")) }
+            });
+        }
+    }
+}
