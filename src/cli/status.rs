@@ -63,8 +63,13 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
 
 async fn show_one(inputs: &Inputs, subject: Subject, format: Format) -> Result<()> {
     let (wanted, mut pipeline) = subject.watch(inputs).await?;
+    let began = pipeline.time.now();
     let now = first_look(&mut pipeline).await?;
-    let detail = wanted.detail(&mut pipeline.engine.lock(), now).map_err(|miss| subject::error(&wanted, &miss))?;
+    let mut detail = wanted.detail(&mut pipeline.engine.lock(), now).map_err(|miss| subject::error(&wanted, &miss))?;
+    if now > began {
+        // An undated state is dated from when it was first seen, which here would make an old failure look new.
+        detail.targets.iter_mut().for_each(|target| target.since = target.since.filter(|since| *since < began));
+    }
     match format {
         Format::Table => print(&tables::detail(&detail, Palette::detect())?)?,
         Format::Json => print_json(&detail)?,
@@ -122,7 +127,7 @@ fn why_none(engine: &Engine, is_dump: bool) -> String {
     let (present, absent): (Vec<&Kind>, Vec<&Kind>) =
         engine.kinds().iter().copied().partition(|kind| kind.anchors.iter().copied().all(is_there));
     let (kinds, finding) = match (present.is_empty(), is_dump) {
-        (false, _) => (present, "There is none of the kinds"),
+        (false, _) => (present, "There is no object of the kinds"),
         (true, true) => (absent, "The dump has none of the kinds"),
         (true, false) => (absent, "The cluster serves none of the kinds"),
     };

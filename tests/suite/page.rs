@@ -65,7 +65,8 @@ fn proxy(runtime: &Runtime, exporter: &Exporter) -> String {
     let upstream = exporter.url("");
     let forward = async move |uri: Uri| {
         let url = format!("{upstream}{}", uri.to_string().strip_prefix(PREFIX).ok_or(StatusCode::NOT_FOUND)?);
-        let reply = tokio::task::block_in_place(|| get(&url, &[])).map_err(|_| StatusCode::BAD_GATEWAY)?;
+        let mut reply = tokio::task::block_in_place(|| get(&url, &[])).map_err(|_| StatusCode::BAD_GATEWAY)?;
+        reply.headers.remove("transfer-encoding");
         Ok::<_, StatusCode>((StatusCode::from_u16(reply.status).unwrap(), reply.headers, reply.body))
     };
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -134,5 +135,8 @@ fn the_demo_fits_wide_and_narrow_in_light_and_dark() {
             assert_ne!(backgrounds[0], backgrounds[1]);
         }
     }
+    browser.open(&exporter.url("/#kind=MachineConfigPool&name=master"));
+    browser.expect(".note", &["Only counters are available"]);
+    browser.expect(ROWS, &[]);
     assert_eq!(browser.complaints(), json!([]));
 }

@@ -83,6 +83,14 @@ fn it_says_what_a_dump_lacks() {
 }
 
 #[test]
+fn it_says_when_there_are_only_counters() {
+    invoke("status --demo").assert_prints(0, "MachineConfigPool master complete 3/3 - counters only");
+    let detail = invoke("status --demo machineconfigpool/master");
+    detail.assert_prints(0, "Only counters are available");
+    assert!(!detail.stdout.contains("TARGET"), "{detail:#?}");
+}
+
+#[test]
 fn it_does_not_make_up_a_time() {
     let mut objects = [clusters(&["c1"]), rollout("undated", &[("c1", "Provisioning")], World::start_time())].concat();
     for (_, object) in &mut objects {
