@@ -67,9 +67,9 @@ impl System for HelmAddOn {
         self.charts.ids().collect()
     }
 
-    fn evaluate(&self, id: Id, _now: Time) -> Option<Rollout> {
+    fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
         Some(match self.charts.get(id)? {
-            Ok(chart) => rollout::evaluate(self, chart),
+            Ok(chart) => rollout::evaluate(self, chart, now),
             Err(Unreadable(name)) => Rollout::unreadable(&HELM_CHART_PROXY, name),
         })
     }

@@ -3,4 +3,4 @@ mod live;
 pub mod properties;
 mod stalls;
 mod states;
-mod templates;
+mod values;

@@ -11,7 +11,7 @@ use crate::{
     model::{Fault, Header, Id, Resource, Time},
     store::{Reach, Reader},
     systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
-    wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Secret, Undecodable},
+    wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Undecodable},
 };
 
 const ERRORS: [&str; 4] = [
@@ -25,6 +25,8 @@ const ERRORS: [&str; 4] = [
 pub struct Chart {
     pub header: Header,
     pub paused: bool,
+    /// When a pause was seen to end.
+    pub resumed: Option<Time>,
     pub install_once: bool,
     pub content: Content,
     pub pins_a_version: bool,
@@ -114,10 +116,11 @@ impl Reader for ChartReader {
         let chart = Chart {
             header: metadata.header(CHART_PROXIES.kind),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
+            resumed: None,
             install_once: spec.reconcile_strategy == "InstallOnce",
-            content: spec.content(Secret::of(&spec.values_template)),
+            content: spec.content(spec.values_template),
             pins_a_version: spec.pins_a_version(),
-            template: spec.values_template.contains("{{").then_some(Edit { generation, at: spec_written }),
+            template: spec.values_template.is_template.then_some(Edit { generation, at: spec_written }),
             selector: spec.cluster_selector.and_then(|selector| selector.try_into().ok()),
             matching: matching.into(),
             observed,
@@ -134,7 +137,8 @@ impl Reader for ChartReader {
         Ok((metadata, chart))
     }
 
-    fn inherit(&self, chart: &mut Chart, previous: &Chart, _now: Time) {
+    fn inherit(&self, chart: &mut Chart, previous: &Chart, now: Time) {
+        chart.resumed = if previous.paused && !chart.paused { Some(now) } else { previous.resumed };
         if chart.header.uid == previous.header.uid && chart.content.values == previous.content.values {
             chart.template = previous.template;
         }

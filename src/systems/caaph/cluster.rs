@@ -16,6 +16,8 @@ pub struct Cluster {
     pub deleting: bool,
     /// `spec.paused`. The pause annotation on a Cluster does not keep an edit from it.
     pub paused: bool,
+    /// When a pause was seen to end.
+    pub resumed: Option<Time>,
     pub initialized: bool,
     /// Cluster API's own probe fails.
     pub disconnected: bool,
@@ -48,6 +50,7 @@ impl Reader for ClusterReader {
             labels: object.metadata.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
             deleting: object.metadata.is_deleting(),
             paused: object.is_paused(),
+            resumed: None,
             initialized: object.is_initialized(),
             disconnected: probe.is_some_and(Condition::is_false),
             reach_changed: object.initialized_changed().max(probe.and_then(Condition::since)),
@@ -57,5 +60,9 @@ impl Reader for ClusterReader {
 
     fn parent(&self, meta: &Meta, _: Option<&Cluster>) -> Option<Id> {
         Some(namespace_id(&meta.namespace))
+    }
+
+    fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {
+        cluster.resumed = if previous.paused && !cluster.paused { Some(now) } else { previous.resumed };
     }
 }

@@ -1,6 +1,6 @@
 //! HelmReleaseProxy: what one cluster has been handed, and what Helm made of it.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use serde::Deserialize;
 
@@ -19,6 +19,9 @@ pub const CHART_LABEL: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/helmchar
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 const INSTALLED_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/release-successfully-installed";
 const GENERATED_NAME_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/is-release-name-generated";
+
+/// Two upgrades to an unchanged spec within this time are a loop.
+const LOOP_WINDOW: Duration = Duration::from_mins(10);
 
 #[derive(PartialEq)]
 pub struct Release {
@@ -42,6 +45,26 @@ pub struct Release {
     pub spec_written: Option<Time>,
     /// The outcome began no later than this.
     pub since: Option<Time>,
+    sets_values: bool,
+    /// Present when Helm would keep any values that the release has had.
+    valueless: Option<Box<Valueless>>,
+}
+
+/// When the last value is removed, Helm keeps the old ones and reports success. The controller then sees
+/// a difference and upgrades again, for ever. Only a watch can see the removal or the loop.
+#[derive(Default, PartialEq)]
+struct Valueless {
+    /// Helm's revision, and the generation that was observed with it.
+    revision: Option<(i64, i64)>,
+    /// The last two signs of it, oldest first.
+    seen: [Option<Time>; 2],
+}
+
+impl Release {
+    /// Until when it is taken to run values that its spec no longer has.
+    pub fn keeps_old_values_until(&self) -> Option<Time> {
+        self.valueless.as_ref()?.seen[0].map(|seen| seen.plus(LOOP_WINDOW))
+    }
 }
 
 /// How the last attempt ended.
@@ -89,6 +112,7 @@ struct Status {
     observed_generation: Option<i64>,
     /// Helm's word for the last release that it returned.
     status: Text,
+    revision: Option<i64>,
 }
 
 #[derive(Default)]
@@ -150,8 +174,29 @@ impl Reader for ReleaseReader {
                 .into_iter()
                 .max()
                 .flatten(),
+            sets_values: spec.values.sets_anything,
+            valueless: spec.keeps_old_values_unasked().then(|| {
+                Box::new(Valueless {
+                    revision: status.revision.zip(status.observed_generation),
+                    ..Valueless::default()
+                })
+            }),
         };
         Ok((metadata, release))
+    }
+
+    fn inherit(&self, release: &mut Release, previous: &Release, now: Time) {
+        let Some(valueless) = &mut release.valueless else { return };
+        // An edit or a retry accounts for a new revision.
+        let upgraded_again = |before: &Valueless| {
+            let pair = before.revision.zip(valueless.revision);
+            previous.outcome == Outcome::Deployed && pair.is_some_and(|((old, was), (new, is))| new > old && is == was)
+        };
+        valueless.seen = match previous.valueless.as_deref() {
+            None => [(previous.sets_values && previous.installed).then_some(now); 2],
+            Some(before) if upgraded_again(before) => [before.seen[1], Some(now)],
+            Some(before) => before.seen,
+        };
     }
 
     fn parent(&self, meta: &Meta, _: Option<&Release>) -> Option<Id> {

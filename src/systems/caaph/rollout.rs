@@ -25,7 +25,7 @@ struct Releases<'a> {
     unreadable: bool,
 }
 
-pub fn evaluate(add_on: &HelmAddOn, chart: &Chart) -> Rollout {
+pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
     let mut by_cluster = IdMap::<Releases<'_>>::default();
     let mut any_anonymous = false;
     for release in add_on.releases.children(chart.header.name.id()) {
@@ -40,6 +40,7 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart) -> Rollout {
     // The list stands still while the controller is down, or trips over another proxy's selector.
     let is_selected = |cluster: &Cluster| chart.selector.as_ref().is_some_and(|by| by.matches(&cluster.labels));
     let mut targets = Vec::with_capacity(chart.matching.len());
+    let mut rechecks = Vec::new();
     for cluster in add_on.clusters.children(namespace_id(chart.header.name.namespace())) {
         match cluster {
             Ok(cluster) if !cluster.deleting && (is_listed(cluster.name.id()) || is_selected(cluster)) => {
@@ -47,7 +48,11 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart) -> Rollout {
                     Some(Releases { unreadable: true, .. }) => Target::unreadable(&cluster.name),
                     None if any_anonymous => Target::unreadable(&cluster.name),
                     Some(Releases { live: 2.., .. }) => Target::new(&cluster.name, State::Failed, "DuplicateReleases"),
-                    releases => Delivery { chart, cluster }.target(releases.and_then(|releases| releases.chosen)),
+                    releases => {
+                        let (delivery, release) = (Delivery { chart, cluster, now }, releases.and_then(|of| of.chosen));
+                        rechecks.extend(delivery.recheck_at(release));
+                        delivery.target(release)
+                    }
                 });
             }
             Err(Unreadable(name)) if is_listed(name.id()) => {
@@ -74,6 +79,7 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart) -> Rollout {
         skipped: Some(by_cluster.len() as u64).filter(|orphans| *orphans > 0),
         started: started(chart, &targets),
         last_activity: last_activity.max(chart.metadata_written.filter(|_| has_work(&targets))),
+        recheck_at: rechecks.into_iter().min(),
         optional_in_dumps: if chart.matching.is_empty() { &ONLY_RELEASES } else { &[] },
         ..Rollout::new(&HELM_CHART_PROXY, &chart.header, Targets::Named(targets))
     }

@@ -17,8 +17,10 @@ pub struct Spec {
     namespace: Text,
     release_name: Secret,
     version: Text,
-    pub values: Secret,
-    pub values_template: Text,
+    pub values: Values,
+    pub values_template: Values,
+    #[serde(deserialize_with = "or_default")]
+    options: Options,
     pub reconcile_strategy: Text,
     pub cluster_selector: Option<LabelSelector>,
     #[serde(deserialize_with = "or_default")]
@@ -31,6 +33,41 @@ pub struct Spec {
 #[serde(default)]
 pub struct Reference {
     pub name: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Options {
+    #[serde(deserialize_with = "or_default")]
+    upgrade: Upgrade,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Upgrade {
+    reset_values: Option<bool>,
+    reuse_values: Option<bool>,
+    reset_then_reuse_values: Option<bool>,
+}
+
+/// All that is kept of Helm values, which can hold secrets.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(from = "Text")]
+pub struct Values {
+    hash: Secret,
+    pub is_template: bool,
+    pub sets_anything: bool,
+}
+
+impl From<Text> for Values {
+    fn from(text: Text) -> Self {
+        let is_filler = |line: &str| matches!(line, "" | "---" | "{}") || line.starts_with('#');
+        Self {
+            hash: Secret::of(&text),
+            is_template: text.contains("{{"),
+            sets_anything: !text.lines().map(str::trim).all(is_filler),
+        }
+    }
 }
 
 /// The fields whose change the controller passes on. It copies `options`, `credentials` and `tlsConfig`
@@ -51,15 +88,21 @@ impl Content {
 }
 
 impl Spec {
-    pub fn content(&self, values: Secret) -> Content {
+    pub fn content(&self, values: Values) -> Content {
         // The webhooks fill this in, and either may have been off.
         let namespace = if self.namespace.is_empty() { "default" } else { &self.namespace };
         Content {
             source: digest((self.repo_url, self.chart_name, namespace)),
             release_name: self.release_name,
             version: Secret::of(&self.version),
-            values,
+            values: values.hash,
         }
+    }
+
+    /// Given no values at all, Helm keeps the release's old ones, unless an option decides.
+    pub fn keeps_old_values_unasked(&self) -> bool {
+        let Upgrade { reset_values, reuse_values, reset_then_reuse_values } = self.options.upgrade;
+        !self.values.sets_anything && ![reset_values, reuse_values, reset_then_reuse_values].contains(&Some(true))
     }
 
     /// An empty version or a range follows the repository, with no change to any object.

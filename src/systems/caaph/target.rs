@@ -1,11 +1,13 @@
 //! The state of one cluster in one HelmChartProxy's rollout.
 
+use std::time::Duration;
+
 use super::{
     chart::{Chart, Edit},
     cluster::Cluster,
     release::{Outcome, Release},
 };
-use crate::model::{State, Target};
+use crate::model::{State, Target, Time};
 
 pub const REASONS: &[&str] = &[
     "Deploying",
@@ -14,6 +16,7 @@ pub const REASONS: &[&str] = &[
     "Queued",
     "DeploymentFailed",
     "UninstallFailed",
+    "OldValuesKept",
     "RepositorySecretUnreadable",
     "DuplicateReleases",
     "ClusterPaused",
@@ -30,10 +33,15 @@ pub const REASONS: &[&str] = &[
     "HelmReleaseProxyDeletionFailed",
 ];
 
+/// A pass that skips a paused cluster still reports success, and the pass after the pause may change no
+/// status. The controller gets this long to make that one.
+const PASS_AFTER_PAUSE: Duration = Duration::from_mins(2);
+
 /// One cluster that a HelmChartProxy selects.
 pub struct Delivery<'a> {
     pub chart: &'a Chart,
     pub cluster: &'a Cluster,
+    pub now: Time,
 }
 
 impl Delivery<'_> {
@@ -45,6 +53,12 @@ impl Delivery<'_> {
             Some(release) if self.is_handed(release) => self.deploying(release),
             _ => self.paused().unwrap_or_else(|| self.waiting()),
         }
+    }
+
+    /// When the answer may change with no object changing.
+    pub fn recheck_at(&self, release: Option<&Release>) -> Option<Time> {
+        let times = [self.passes_count_from(), release.and_then(Release::keeps_old_values_until)];
+        times.into_iter().flatten().filter(|at| *at > self.now).min()
     }
 
     fn is(&self, state: State, reason: &'static str) -> Target {
@@ -110,6 +124,9 @@ impl Delivery<'_> {
             return self.after(release, State::NotReady, reason).current(deployed);
         }
         match release.outcome {
+            Outcome::Deployed if release.keeps_old_values_until() > Some(self.now) => {
+                self.is(State::Failed, "OldValuesKept")
+            }
             Outcome::Deployed => Target::updated(&self.cluster.name).since(release.since),
             Outcome::UnderWay => self.after(release, State::Updating, "Deploying").saying(None),
             // Each resync fetches the chart again, so a repository outage fails releases that lack nothing.
@@ -158,7 +175,12 @@ impl Delivery<'_> {
     }
 
     fn was_passed(&self, generation: i64) -> bool {
-        self.chart.has_handed_out(generation) && !self.chart.paused && !self.cluster.paused
+        let may_be_skipped = self.chart.paused || self.cluster.paused || self.passes_count_from() > Some(self.now);
+        self.chart.has_handed_out(generation) && !may_be_skipped
+    }
+
+    fn passes_count_from(&self) -> Option<Time> {
+        self.chart.resumed.max(self.cluster.resumed).map(|resumed| resumed.plus(PASS_AFTER_PAUSE))
     }
 
     fn was_rendered_after(&self, edit: Edit, release: &Release) -> bool {

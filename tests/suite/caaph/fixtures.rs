@@ -131,6 +131,15 @@ pub fn unavailable(release: &Value, reason: &str, at: Time) -> Value {
     observed(&with_condition(release, "ClusterAvailable", false, reason, "", at), at)
 }
 
+/// The two ways to pause and resume the cluster `a`.
+pub const PAUSES: [fn(&mut Fleet, bool); 2] = [
+    |fleet, paused| fleet.patch_cluster("a", json!({"spec": {"paused": paused}})),
+    |fleet, paused| {
+        let annotations = paused.then(|| json!({PAUSED: ""}));
+        fleet.change_chart(|chart, _| edit(chart, json!({"metadata": {"annotations": annotations}})));
+    },
+];
+
 /// A chart that was installed on its clusters a month ago, and a stand-in for the controller.
 pub struct Fleet {
     pub world: World,

@@ -116,12 +116,7 @@ fn level_counts_with_different_clusters_moving_stay_quiet() {
 
 #[test]
 fn a_pause_and_the_minutes_after_it_stay_quiet() {
-    let pause_chart = |fleet: &mut Fleet, paused: bool| {
-        let annotations = paused.then(|| json!({PAUSED: ""}));
-        fleet.change_chart(|chart, _| edit(chart, json!({"metadata": {"annotations": annotations}})));
-    };
-    let pause_cluster = |fleet: &mut Fleet, paused: bool| fleet.patch_cluster("a", json!({"spec": {"paused": paused}}));
-    for pause in [pause_chart, pause_cluster] {
+    for pause in PAUSES {
         let mut fleet = Fleet::settled(&["a"]);
         pause(&mut fleet, true);
         fleet.roll_out(version(2), &[]);

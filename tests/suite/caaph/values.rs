@@ -1,4 +1,4 @@
-//! Templated values, which cannot be compared with what a release holds.
+//! Values that a release's spec does not vouch for: templates, and the removal of them all.
 
 use rollout_exporter::model::State;
 use serde_json::{Value, json};
@@ -100,4 +100,62 @@ fn install_once_never_delivers_a_new_template() {
     fleet.join("b");
     fleet.attempt("b", deployed);
     fleet.expect("held 1/2: 1 updated, 1 paused");
+}
+
+#[test]
+fn a_pass_that_skipped_a_paused_cluster_does_not_count_when_the_pause_ends() {
+    for pause in PAUSES {
+        let mut fleet = Fleet::settled_with(template(1400), &["a"]);
+        pause(&mut fleet, true);
+        fleet.roll_out(template(9000), &[]);
+        pause(&mut fleet, false);
+        fleet.wait(1);
+        assert_eq!(fleet.standing(), "progressing 0/1: 1 waiting");
+        // The next pass found nothing to change, and wrote nothing.
+        fleet.wait(1);
+        assert_eq!(fleet.standing(), "complete 1/1: 1 updated");
+    }
+}
+
+fn upgrade_again(fleet: &mut Fleet, revision: u32) {
+    fleet.attempt("a", |release, _| edit(release, json!({"status": {"revision": revision}})));
+}
+
+#[test]
+fn removing_the_last_value_fails_for_as_long_as_helm_loops() {
+    for nothing in [json!(null), json!("---\n# mtu: 1400\n{}\n")] {
+        let mut fleet = Fleet::settled(&["a"]);
+        fleet.roll_out(json!({"valuesTemplate": nothing}), &["a"]);
+        assert_eq!(fleet.verdict("a"), (State::Failed, "OldValuesKept", false));
+        for revision in 2..34 {
+            upgrade_again(&mut fleet, revision);
+            fleet.wait(1);
+        }
+        assert_eq!(fleet.standing(), "stalled 0/1: 1 failed");
+
+        fleet.world.restart();
+        (34..36).for_each(|revision| upgrade_again(&mut fleet, revision));
+        assert_eq!(fleet.verdict("a"), (State::Failed, "OldValuesKept", false));
+        // Someone has reset the values with Helm itself.
+        fleet.wait(10);
+        assert_eq!(fleet.standing(), "complete 1/1: 1 updated");
+    }
+}
+
+#[test]
+fn having_no_values_is_otherwise_ordinary() {
+    for option in ["resetValues", "reuseValues", "resetThenReuseValues"] {
+        let mut fleet = Fleet::settled_with(json!({"options": {"upgrade": {option: true}}}), &["a"]);
+        fleet.roll_out(json!({"valuesTemplate": null}), &["a"]);
+        assert_eq!(fleet.standing(), "complete 1/1: 1 updated", "{option}");
+    }
+    let mut fleet = Fleet::settled_with(json!({"valuesTemplate": "# none yet"}), &["a"]);
+    for revision in 1..5 {
+        fleet.edit(json!({"valuesTemplate": null, "version": format!("{revision}.1.0")}));
+        fleet.hand(&["a"]);
+        // The controller writes the conditions first, and the rest of the status after them.
+        fleet.attempt("a", |release, at| with_condition(release, "HelmReleaseReady", true, "Ready", "", at));
+        fleet.attempt("a", |release, at| edit(&deployed(release, at), json!({"status": {"revision": revision}})));
+        assert_eq!(fleet.standing(), "complete 1/1: 1 updated");
+    }
 }
