@@ -91,8 +91,9 @@ impl Text {
 
     pub fn format(&self) -> Result<Format> {
         ensure!(!self.is_archive, "it is an archive; unpack it and name the folder");
-        // YAML may open with a bracket too, but then its first key has no quotes.
         let head = self.head().trim_ascii_start();
+        ensure!(!head.starts_with(b"```"), "line 1: remove the Markdown code fence around it");
+        // YAML may open with a bracket too, but then its first key has no quotes.
         let first_content = head.iter().find(|byte| !byte.is_ascii_whitespace() && !b"{}[],".contains(byte));
         let is_json = matches!(head.first(), Some(b'{' | b'[')) && matches!(first_content, None | Some(b'"'));
         Ok(if is_json { Format::Json } else { Format::Yaml })

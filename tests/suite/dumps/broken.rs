@@ -58,6 +58,7 @@ fn an_input_with_nothing_to_judge_says_so() {
     assert_refused(load(&[folder.path().into()]), "found no object to judge in /");
     assert_refused(load(&[folder.path().join("typo.yaml")]), "typo.yaml: No such file");
     assert_refused(read(gzip([&[b'a'; 257][..], b"ustar"].concat())), "unpack it");
+    assert_refused(read(format!("```yaml\n{}```\n", yaml(&list(&objects())))), "code fence");
 }
 
 #[test]
@@ -73,7 +74,7 @@ fn an_object_of_no_known_type_is_not_guessed_at() {
 
 #[test]
 fn an_undecodable_object_costs_only_itself() {
-    for patch in [json!({"status": SECRET}), json!({"spec": {"clusterName": [SECRET]}})] {
+    for patch in [json!({"status": SECRET}), json!({"metadata": {"generation": SECRET}})] {
         let mut objects = objects();
         objects[3] = edit(&objects[3], patch);
         objects.push(edit(&objects[2], json!({"metadata": {"name": 7}})));

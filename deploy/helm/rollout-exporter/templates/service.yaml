@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+{{ include "rollout-exporter.metadata" (dict "root" . "annotations" .Values.service.annotations) }}
+spec:
+  type: {{ .Values.service.type }}
+  selector: {{- include "rollout-exporter.selectorLabels" . | nindent 4 }}
+  ports:
+    - name: metrics
+      port: {{ .Values.service.port }}
+      targetPort: metrics

@@ -1,0 +1,161 @@
+# Generated from the Helm chart's defaults. Rewrite it with: UPDATE_GENERATED=1 tests/run deploy::generated
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "rollout-exporter"
+  namespace: "rollout-exporter"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "rollout-exporter"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [""]
+    resources: ["nodes"]
+    verbs: [list, watch]
+  - apiGroups: ["addons.cluster.x-k8s.io"]
+    resources: ["helmchartproxies","helmreleaseproxies"]
+    verbs: [list, watch]
+  - apiGroups: ["cluster.x-k8s.io"]
+    resources: ["clusters"]
+    verbs: [list, watch]
+  - apiGroups: ["config.openshift.io"]
+    resources: ["clusteroperators","clusterversions"]
+    verbs: [list, watch]
+  - apiGroups: ["config.projectsveltos.io"]
+    resources: ["clusterprofiles","clustersummaries","profiles"]
+    verbs: [list, watch]
+  - apiGroups: ["fleet.cattle.io"]
+    resources: ["bundles"]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.sh"]
+    resources: ["nodeclaims","nodepools"]
+    verbs: [list, watch]
+  - apiGroups: ["lib.projectsveltos.io"]
+    resources: ["sveltosclusters"]
+    verbs: [list, watch]
+  - apiGroups: ["machineconfiguration.openshift.io"]
+    resources: ["machineconfigpools"]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "rollout-exporter"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "rollout-exporter"
+subjects:
+  - kind: ServiceAccount
+    name: "rollout-exporter"
+    namespace: "rollout-exporter"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "rollout-exporter"
+  namespace: "rollout-exporter"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: "rollout-exporter"
+    app.kubernetes.io/instance: "rollout-exporter"
+  ports:
+    - name: metrics
+      port: 9849
+      targetPort: metrics
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "rollout-exporter"
+  namespace: "rollout-exporter"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "rollout-exporter"
+      app.kubernetes.io/instance: "rollout-exporter"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: rollout-exporter
+        app.kubernetes.io/name: rollout-exporter
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "rollout-exporter"
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: rollout-exporter
+          image: "localhost/rollout-exporter:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --systems=caaph,fleet,karpenter,openshift,sveltos
+          ports:
+            - name: metrics
+              containerPort: 9849
+          livenessProbe:
+            httpGet:
+              path: /livez
+              port: metrics
+              scheme: HTTP
+            periodSeconds: 20
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+              scheme: HTTP
+            periodSeconds: 10
+            timeoutSeconds: 10
+          resources:
+            limits:
+              memory: 128Mi
+            requests:
+              cpu: 10m
+              memory: 32Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+      nodeSelector:
+        kubernetes.io/os: linux
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: "rollout-exporter"
+                    app.kubernetes.io/instance: "rollout-exporter"

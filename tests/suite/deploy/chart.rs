@@ -1,0 +1,157 @@
+use std::{collections::BTreeSet, fs};
+
+use tempfile::NamedTempFile;
+
+use super::*;
+
+fn render(values: Value) -> Manifests {
+    Manifests::render("monitoring", &values)
+}
+
+fn saved(value: &Value) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, value.to_string()).unwrap();
+    file
+}
+
+/// As kubectl names resources.
+fn granted(role: &Value) -> BTreeSet<String> {
+    let mut resources = BTreeSet::new();
+    for rule in role["rules"].as_array().unwrap() {
+        assert_eq!(rule["verbs"], json!(["list", "watch"]));
+        let [group] = strings(&rule["apiGroups"])[..] else { panic!("{rule}") };
+        let qualify = |plural| format!("{plural}.{group}").trim_end_matches('.').to_owned();
+        resources.extend(strings(&rule["resources"]).into_iter().map(qualify));
+    }
+    resources
+}
+
+/// What the exporter would watch with the chart's arguments.
+fn watched(manifests: &Manifests) -> BTreeSet<String> {
+    let flag = |name: &str| -> Vec<String> {
+        let values = manifests.arguments().into_iter().filter_map(|argument| argument.strip_prefix(name));
+        values.flat_map(|list| list.split(',')).map(str::to_owned).collect()
+    };
+    let everything = Selection::everything(&systems::built_in());
+    let selection = everything.narrow(&flag("--systems="), &flag("--kinds="), &flag("--namespace=")).unwrap();
+    selection.kinds.iter().flat_map(|kind| kind.resources()).map(ToString::to_string).collect()
+}
+
+#[test]
+fn the_role_grants_exactly_what_is_watched() {
+    let choices = [
+        (json!({}), "nodepools.karpenter.sh", "clusters.management.cattle.io"),
+        (json!({"systems": {"rancher": true, "karpenter": false}}), "clusters.management.cattle.io", "nodes"),
+        (json!({"kinds": ["NodePool", "Profile"]}), "nodes", "clusterprofiles.config.projectsveltos.io"),
+    ];
+    for (values, included, excluded) in choices {
+        let manifests = render(values);
+        let granted = granted(manifests.one("ClusterRole"));
+        assert_eq!(granted, watched(&manifests));
+        assert!(granted.contains(included) && !granted.contains(excluded), "{granted:?}");
+    }
+    let manifests = render(json!({"namespaces": ["blue", "green"]}));
+    assert!(manifests.all("ClusterRole").is_empty() && manifests.all("ClusterRoleBinding").is_empty());
+    let roles = manifests.all("Role");
+    assert_eq!(roles.iter().map(|role| &role["metadata"]["namespace"]).collect::<Vec<_>>(), ["blue", "green"]);
+    assert!(roles.iter().all(|role| granted(role) == watched(&manifests)));
+
+    let plan = json!({"system": "rancher", "group": "upgrade.cattle.io", "kind": "Plan", "name": "UpgradePlan"});
+    let manifests = render(json!({"customKinds": [plan]}));
+    let kinds = manifests.arguments().into_iter().find(|argument| argument.starts_with("--kinds=")).unwrap();
+    assert!(kinds.ends_with(",UpgradePlan") && !kinds.contains("ClusterAgent"), "{kinds}");
+
+    let manifests = render(json!({"customKinds": custom_kinds(), "kinds": ["Release", "Policy"]}));
+    let expected = ["ingresses.sites.example.com", "policies.example.com", "releases.example.com"];
+    assert_eq!(Vec::from_iter(granted(manifests.one("ClusterRole"))), expected);
+}
+
+#[test]
+fn mistakes_in_the_values_are_refused() {
+    let mistakes = [
+        (json!({"replicas": 2}), "replicas"),
+        (json!({"systems": {"karpentr": true}}), "karpentr"),
+        (json!({"kinds": ["ClusterAgent"]}), "belongs to a system that is off"),
+        (json!({"kinds": ["NodePool"], "namespaces": ["blue"]}), "needs a cluster-wide read"),
+        (json!({"customKinds": [{"system": "acme", "group": "*", "kind": "Release"}]}), "group"),
+        (json!({"webConfig": {"tls": true}}), "needs webConfig.existingSecret"),
+        (json!({"serviceAccount": {"create": false}}), "set serviceAccount.name"),
+        (json!({"prometheusRule": {"enabled": true, "alerts": {"Stalled": {}}}}), "there is no alert Stalled"),
+        (json!({"prometheusRule": {"alerts": {"RolloutStalled": {"for": "5 min"}}}}), "5 min"),
+    ];
+    for (values, expected) in mistakes {
+        let file = saved(&values);
+        let output = helm_template(NAME).stdin(file.reopen().unwrap()).output().unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && error.contains(expected), "{values}: {error}");
+    }
+}
+
+#[test]
+fn probes_and_scrapes_follow_the_web_configuration() {
+    let with = |web| render(json!({"webConfig": web, "serviceMonitor": {"enabled": true}}));
+    let tls = with(json!({"existingSecret": "web", "tls": true}));
+    assert_eq!(
+        tls.container()["readinessProbe"]["httpGet"],
+        json!({"path": "/readyz", "port": "metrics", "scheme": "HTTPS"})
+    );
+    assert_eq!(tls.one("ServiceMonitor")["spec"]["endpoints"][0]["scheme"], "https");
+    assert_eq!(tls.pod()["spec"]["volumes"][0]["secret"]["secretName"], "web");
+    let folder = tls.container()["volumeMounts"][0]["mountPath"].as_str().unwrap();
+    assert!(tls.arguments().contains(&&*format!("--web.config.file={folder}/web-config.yaml")));
+
+    let mutual = with(json!({"existingSecret": "web", "tls": true, "clientCertificates": true}));
+    for probe in ["livenessProbe", "readinessProbe"].map(|name| &mutual.container()[name]) {
+        assert!(probe["tcpSocket"]["port"] == "metrics" && probe["httpGet"].is_null(), "{probe}");
+    }
+}
+
+#[track_caller]
+fn checked_rules(manifests: &Manifests) -> Value {
+    let spec = &manifests.one("PrometheusRule")["spec"];
+    run(program("promtool").args(["check", "rules"]).arg(saved(spec).path()), "");
+    spec.clone()
+}
+
+#[test]
+fn alerts_and_dashboards_are_those_of_the_project() {
+    let manifests = render(json!({"prometheusRule": {"enabled": true}, "dashboards": {"enabled": true}}));
+    let read = |path| fs::read_to_string(path).unwrap();
+    let source: Value = serde_saphyr::from_str(&read(project_path("alerts/rollouts.yaml"))).unwrap();
+    assert_eq!(checked_rules(&manifests), source);
+
+    let files = fs::read_dir(project_path("dashboards")).unwrap().map(|entry| entry.unwrap().path());
+    let dashboards: BTreeSet<_> = files.filter(|path| path.extension() == Some("json".as_ref())).map(read).collect();
+    let mut shipped = BTreeSet::new();
+    for map in manifests.all("ConfigMap") {
+        assert_eq!(map["metadata"]["labels"]["grafana_dashboard"], "1");
+        shipped.extend(map["data"].as_object().unwrap().values().map(|json| json.as_str().unwrap().trim()));
+    }
+    assert!(!shipped.is_empty() && shipped == dashboards.iter().map(|json| json.trim()).collect());
+}
+
+#[test]
+fn each_alert_can_be_changed() {
+    let alerts = json!({
+        "RolloutHeldTooLong": {"enabled": false},
+        "RolloutStalled": {"severity": "warning", "for": "10m"},
+        "RolloutFailing": {"for": "5m"},
+        "RolloutTargetsNotReady": {"for": "1d2h"},
+    });
+    let settings = json!({
+        "enabled": true, "alerts": alerts, "alertLabels": {"team": "sre"}, "runbookBaseUrl": "https://example.com/runbooks/",
+    });
+    let spec =
+        checked_rules(&render(json!({"prometheusRule": settings, "labelAllowlist": ["example.com/onCall", "tier"]})));
+    let rules = spec["groups"][0]["rules"].as_array().unwrap();
+    let alert = |name: &str| rules.iter().find(|rule| rule["alert"] == name);
+    assert_eq!(alert("RolloutHeldTooLong"), None);
+    let stalled = alert("RolloutStalled").unwrap();
+    assert_eq!((&stalled["for"], &stalled["labels"]), (&json!("10m"), &json!({"severity": "warning", "team": "sre"})));
+    assert_eq!(stalled["annotations"]["runbook_url"], "https://example.com/runbooks/RolloutStalled.md");
+    for (name, threshold) in [("RolloutFailing", ">= 300\n"), ("RolloutTargetsNotReady", ">= 93600\n")] {
+        let rule = alert(name).unwrap();
+        assert!(rule["for"].is_null() && rule["expr"].as_str().unwrap().contains(threshold), "{rule}");
+    }
+    assert!(spec.to_string().contains("label_example_com_on_call, label_tier"));
+}
