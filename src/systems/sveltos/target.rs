@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{
     cluster::Cluster,
     fingerprint::SyncMode,
-    profile::Profile,
+    profile::{Profile, WriteFailure},
     summary::Summary,
     trouble::{Trouble, TroubleKind},
 };
@@ -89,7 +89,9 @@ impl Evidence<'_> {
             return is(State::Paused, "OneTime").since(self.profile.spec_written);
         }
         let write_failure = self.profile.write_failures.iter().find(|failure| failure.cluster == *self.name);
-        if let Some(failure) = write_failure.filter(|_| !self.handed) {
+        // An entry can outlive the trouble, and the spec that it was about.
+        let is_of_this_spec = |failure: &&WriteFailure| failure.at.is_none() || failure.at >= self.profile.spec_written;
+        if let Some(failure) = write_failure.filter(|failure| !self.handed && is_of_this_spec(failure)) {
             // Retries move the time of the failure, and only a cluster with a summary was there for the edit.
             let since = self.summary.and(self.profile.spec_written).or(failure.at);
             return is(State::Failed, "SummaryWriteFailed")

@@ -2,11 +2,11 @@
 
 use rollout_exporter::{
     model::Time,
-    systems::sveltos::{CLUSTER_PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
+    systems::sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
 };
 use serde_json::json;
 
-use super::fixtures::{RESOURCES, cluster, profile, references, spec, summary};
+use super::fixtures::{NAMESPACE, RESOURCES, cluster, profile, references, spec, summary};
 use crate::harness::{ControlPlane, Exporter, Prometheus, edit, program, run};
 
 const CLUSTERS: [&str; 7] = ["c1", "c2", "c3", "c4", "c5", "c6", "c7"];
@@ -72,4 +72,43 @@ fn a_change_goes_through_seven_clusters_wave_by_wave() {
     control_plane.patch(&CLUSTER_PROFILES, &edited, json!({"metadata": {"finalizers": null}}));
     control_plane.delete(&CLUSTER_PROFILES, &edited);
     prometheus.expect("{rollout='ingress'}", &[]);
+
+    a_namespaced_profile_gets_past_each_obstacle(&control_plane, &exporter);
+}
+
+/// Shares the API server, which is slow to start.
+fn a_namespaced_profile_gets_past_each_obstacle(control_plane: &ControlPlane, exporter: &Exporter) {
+    let expect = |standing| exporter.expect("Profile", "fleet/web", standing);
+    let put_profile = |version, status| {
+        let patch = json!({"metadata": {"namespace": NAMESPACE}, "status": status});
+        control_plane.put(&PROFILES, &edit(&profile("web", &spec(version), &["c1"]), patch));
+    };
+    let put_summary = |version, feature_status, status| {
+        let owner =
+            json!({"apiVersion": "config.projectsveltos.io/v1beta1", "kind": "Profile", "name": "web", "uid": "2"});
+        let patch = json!({"metadata": {"ownerReferences": [owner]}, "status": status});
+        control_plane.put(&SUMMARIES, &edit(&summary("web", "c1", &spec(version), feature_status, Time::now()), patch));
+    };
+    put_profile("1.0.0", json!({}));
+    put_summary("1.0.0", "Provisioned", json!({}));
+    expect("complete 1/1: 1 updated");
+
+    let refusal = json!({"clusterRef": references(&["c1"])[0], "failureMessage": "denied by a webhook"});
+    put_profile("2.0.0", json!({"failedClusters": [refusal]}));
+    expect("progressing 0/1: 1 failed");
+
+    let dependencies = "Profile base is a dependency and it is not fully deployed yet";
+    put_summary("2.0.0", "Provisioning", json!({"dependencies": dependencies, "nextReconcileTime": Time::now()}));
+    expect("progressing 0/1: 1 waiting");
+
+    let release = json!({"releaseName": "ingress", "releaseNamespace": "ingress", "status": "Conflict"});
+    put_summary("2.0.0", "FailedNonRetriable", json!({"helmReleaseSummaries": [release]}));
+    expect("progressing 0/1: 1 failed");
+
+    control_plane.put(&SVELTOS_CLUSTERS, &edit(&cluster("c1"), json!({"status": {"connectionStatus": "Down"}})));
+    expect("held 0/1: 1 notReady");
+
+    control_plane.put(&SVELTOS_CLUSTERS, &cluster("c1"));
+    put_summary("2.0.0", "Provisioned", json!({}));
+    expect("complete 1/1: 1 updated");
 }

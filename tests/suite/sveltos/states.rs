@@ -115,6 +115,11 @@ fn a_summary_that_cannot_be_written_is_a_failure() {
     let mut scene = all_but_the_last();
     scene.profile(write_failure("c3", "admission webhook denied the request"));
     scene.expect_target("c3", "failed SummaryWriteFailed");
+    let mut leftover = write_failure("c3", "admission webhook denied the request");
+    leftover["status"]["failedClusters"][0]["lastFailureTime"] = json!(scene.watching.ago(minutes(60)));
+    scene.profile(leftover);
+    scene.expect_target("c3", "waiting AwaitingController");
+    scene.profile(write_failure("c3", "admission webhook denied the request"));
     scene.start(&["c3"]);
     scene.expect_target("c3", "updating Deploying");
     // The list is never pruned of former targets.
