@@ -5,6 +5,7 @@ mod chain;
 mod identity;
 mod routing;
 mod scenario;
+pub mod stand_in;
 mod thresholds;
 
 use std::{collections::BTreeSet, fs};

@@ -6,9 +6,8 @@ use axum::{Json, Router, routing::post};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::{net::TcpListener, runtime::Runtime};
 
-use super::read;
+use super::{read, stand_in::StandIn};
 use crate::harness::{Process, free_port, get, program, project_path};
 
 pub const EXAMPLE: &str = "alerts/alertmanager.example.yaml";
@@ -17,7 +16,7 @@ pub struct Alertmanager {
     _process: Process,
     pub address: String,
     received: Arc<Mutex<Vec<Value>>>,
-    _webhook: Runtime,
+    _webhook: StandIn,
     _folder: TempDir,
 }
 
@@ -26,17 +25,15 @@ impl Alertmanager {
         let received = Arc::new(Mutex::new(Vec::new()));
         let inbox = received.clone();
         let router = Router::new().route("/", post(async move |Json(body): Json<Value>| inbox.lock().push(body)));
-        let webhook = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = webhook.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let webhook = StandIn::serve(router);
 
         let mut config: Value = serde_saphyr::from_str(&read(EXAMPLE)).unwrap();
         config["route"]["group_wait"] = "1s".into();
         config["route"]["group_interval"] = "1s".into();
-        let hooks = serde_json::json!([{"url": format!("http://{}/", listener.local_addr().unwrap())}]);
+        let hooks = serde_json::json!([{"url": format!("http://{}/", webhook.address)}]);
         for receiver in config["receivers"].as_array_mut().unwrap() {
             *receiver = serde_json::json!({"name": receiver["name"], "webhook_configs": hooks});
         }
-        webhook.spawn(async { axum::serve(listener, router).await });
 
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("config.yml"), config.to_string()).unwrap();

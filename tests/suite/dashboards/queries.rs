@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use axum::{Router, routing::get};
 use regex::{Captures, Regex};
 use rollout_exporter::model::Time;
 use serde_json::{Value, json};
 
 use super::{NAMES, items, load, text};
-use crate::harness::{ControlPlane, Exporter, Prometheus, eventually};
+use crate::{
+    alerts::stand_in::StandIn,
+    harness::{ControlPlane, Exporter, Prometheus, eventually},
+};
 
 /// A value for each variable.
 type Choice = BTreeMap<String, String>;
@@ -24,7 +28,7 @@ fn fill(query: &str, choice: &Choice) -> String {
 }
 
 /// Every choice that the dashboard offers within one job, with All where there is an All. Fails on a
-/// variable that never has an option, except `cluster`, which callers check.
+/// variable that never has an option, except `cluster` where no series has that label.
 fn choices(prometheus: &Prometheus, dashboard: &Value, job: &str) -> Vec<Choice> {
     let label_values = Regex::new(r"^label_values\((.*), (\w+)\)$").unwrap();
     let mut choices = vec![Choice::new()];
@@ -60,11 +64,13 @@ fn queries(dashboard: &Value) -> Vec<(&str, &str)> {
     of_panels.collect()
 }
 
-/// Scrapes each exporter under the given labels, and returns once all have been scraped twice.
-fn scraping(targets: &[(&Exporter, Value)]) -> Prometheus {
+/// Scrapes each address under the given labels, and returns once all have been scraped twice.
+fn scraping(targets: &[(&str, Value)]) -> Prometheus {
     let mut config = Prometheus::config(&[]);
+    // This is also the timeout, and a second is too little for the whole demo on a loaded machine.
+    config["global"]["scrape_interval"] = "5s".into();
     config["scrape_configs"][0]["static_configs"] =
-        targets.iter().map(|(exporter, labels)| json!({"targets": [exporter.address], "labels": labels})).collect();
+        targets.iter().map(|(address, labels)| json!({"targets": [address], "labels": labels})).collect();
     let prometheus = Prometheus::start(&config);
     prometheus.expect("count(count_over_time(rollout_exporter_build_info[5m]) > 1)", &[targets.len() as f64]);
     prometheus
@@ -76,7 +82,7 @@ fn every_query_returns_data_with_no_cluster_label() {
     // The demo makes no API requests, so that one panel is shown an exporter that does.
     let control_plane = ControlPlane::start();
     let live = Exporter::watching(&control_plane, &[]);
-    let prometheus = scraping(&[(&demo, json!({"job": "demo"})), (&live, json!({"job": "live"}))]);
+    let prometheus = scraping(&[(&demo.address, json!({"job": "demo"})), (&live.address, json!({"job": "live"}))]);
     drop((live, control_plane));
 
     for dashboard in NAMES.map(load) {
@@ -95,12 +101,15 @@ fn every_query_returns_data_with_no_cluster_label() {
 
 #[test]
 fn a_second_replica_changes_no_figure() {
-    let demo = Exporter::start(&["--demo"]).ready();
-    let replica = |job, instance| (&demo, json!({"cluster": "hub", "job": job, "instance": instance}));
+    // The demo moves, so every replica serves the same scrape of it.
+    let scrape = Exporter::start(&["--demo"]).ready().get("/metrics").text();
+    let demo = StandIn::serve(Router::new().route("/metrics", get(scrape)));
+    let replica = |job, instance| (demo.address.as_str(), json!({"cluster": "hub", "job": job, "instance": instance}));
     let prometheus = scraping(&[replica("one", "a"), replica("two", "a"), replica("two", "b")]);
-    let answer = |query: &str, choice: &Choice, job: &str, time: &str| {
+    let now = Time::now().unix().to_string();
+    let answer = |query: &str, choice: &Choice, job: &str| {
         let query = fill(query, &choice.clone().into_iter().chain([("job".into(), job.into())]).collect());
-        let mut reply = prometheus.api("query", &[("query", &query), ("time", time)]);
+        let mut reply = prometheus.api("query", &[("query", &query), ("time", &now)]);
         let rows = reply["result"].as_array_mut().unwrap().iter_mut().map(|row| {
             row["metric"].as_object_mut().unwrap().remove("job");
             row.to_string()
@@ -114,14 +123,10 @@ fn a_second_replica_changes_no_figure() {
     for dashboard in ["fleet", "rollout"].map(load) {
         let choices = choices(&prometheus, &dashboard, "one");
         for (title, query) in queries(&dashboard) {
-            // The demo moves between scrapes, so an answer may differ for a moment.
-            eventually(&format!("both jobs to agree on {title}"), || {
-                let now = Time::now().unix().to_string();
-                let mut answers = choices.iter().map(|choice| (answer(query, choice, "one", &now), choice));
-                let (of_one, choice) = answers.find(|(rows, _)| !rows.is_empty()).ok_or("no data")?;
-                let of_two = answer(query, choice, "two", &now);
-                if of_one == of_two { Ok(()) } else { Err(format!("{of_one:#?} against {of_two:#?}")) }
-            });
+            let mut answers = choices.iter().map(|choice| (answer(query, choice, "one"), choice));
+            let (of_one, choice) =
+                answers.find(|(rows, _)| !rows.is_empty()).unwrap_or_else(|| panic!("{title} is empty"));
+            assert_eq!(of_one, answer(query, choice, "two"), "{title}");
         }
     }
 }
