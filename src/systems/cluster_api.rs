@@ -1,5 +1,118 @@
-use super::System;
+//! Cluster API: a MachineDeployment or KubeadmControlPlane, joined with its Machines.
+//!
+//! Both kinds are called a *pool* here. `docs/systems/cluster-api.md` describes the result.
+
+mod counters;
+mod demo;
+mod history;
+mod machine;
+mod pool;
+mod rollout;
+mod spec;
+mod status;
+mod target;
+
+use self::{machine::MachineReader, pool::PoolReader};
+use super::{
+    System,
+    capi_cluster::{CAPI_CLUSTERS, CapiCluster},
+    stage::Stage,
+};
+use crate::{
+    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    store::{Reach, Reader, Sink, Table, Unreadable},
+    wire::{Meta, Raw, Undecodable},
+};
+
+const fn resource(group: &'static str, kind: &'static str, plural: &'static str) -> Resource {
+    Resource { group, kind, plural, versions: &["v1beta2", "v1beta1"], namespaced: true, selector: None }
+}
+
+pub static DEPLOYMENTS: Resource = resource("cluster.x-k8s.io", "MachineDeployment", "machinedeployments");
+pub static CONTROL_PLANES: Resource =
+    resource("controlplane.cluster.x-k8s.io", "KubeadmControlPlane", "kubeadmcontrolplanes");
+pub static MACHINES: Resource = resource("cluster.x-k8s.io", "Machine", "machines");
+
+static DEPLOYMENT: Kind = Kind {
+    system: "cluster-api",
+    name: DEPLOYMENTS.kind,
+    plural: DEPLOYMENTS.plural,
+    group: DEPLOYMENTS.group,
+    namespaced: true,
+    pace: Pace::MACHINES,
+    anchors: &[&DEPLOYMENTS],
+    needs: &[],
+    may_need: &[&MACHINES, &CAPI_CLUSTERS],
+    reasons: target::REASONS,
+};
+
+static CONTROL_PLANE: Kind = Kind {
+    name: CONTROL_PLANES.kind,
+    plural: CONTROL_PLANES.plural,
+    group: CONTROL_PLANES.group,
+    anchors: &[&CONTROL_PLANES],
+    ..DEPLOYMENT
+};
 
 pub fn systems() -> Vec<Box<dyn System>> {
-    Vec::new()
+    vec![Box::new(ClusterApi {
+        deployments: Table::new(PoolReader::Deployments),
+        control_planes: Table::new(PoolReader::ControlPlanes),
+        machines: Table::default(),
+        cluster_pauses: Table::default(),
+    })]
+}
+
+struct ClusterApi {
+    deployments: Table<PoolReader>,
+    control_planes: Table<PoolReader>,
+    machines: Table<MachineReader>,
+    cluster_pauses: Table<ClusterPauseReader>,
+}
+
+impl System for ClusterApi {
+    fn kinds(&self) -> Vec<&'static Kind> {
+        vec![&DEPLOYMENT, &CONTROL_PLANE]
+    }
+
+    fn tables(&mut self) -> Vec<&mut dyn Sink> {
+        vec![&mut self.deployments, &mut self.control_planes, &mut self.machines, &mut self.cluster_pauses]
+    }
+
+    fn rollouts(&self) -> Vec<Id> {
+        self.deployments.ids().chain(self.control_planes.ids()).collect()
+    }
+
+    fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
+        let (kind, pool) = match self.deployments.get(id) {
+            Some(pool) => (&DEPLOYMENT, pool),
+            None => (&CONTROL_PLANE, self.control_planes.get(id)?),
+        };
+        Some(match pool {
+            Ok(pool) => rollout::evaluate(self, kind, pool, now),
+            Err(Unreadable(name)) => Rollout::unreadable(kind, name),
+        })
+    }
+
+    fn demo(&self, stage: &mut Stage) {
+        demo::play(stage);
+    }
+}
+
+#[derive(Default)]
+struct ClusterPauseReader;
+
+impl Reader for ClusterPauseReader {
+    type Facts = bool;
+    const REACH: Reach = Reach::Referrers;
+
+    fn resource(&self) -> &'static Resource {
+        &CAPI_CLUSTERS
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, bool), Undecodable> {
+        let cluster: CapiCluster = raw.decode()?;
+        let is_paused = cluster.is_paused();
+        Ok((cluster.metadata, is_paused))
+    }
 }

@@ -85,7 +85,11 @@ fn update(stage: &mut Stage) {
 fn workers(stage: &mut Stage) {
     let cycle = stage.cycle(180, 5 * WORKER_SECONDS);
     let updated = (cycle.elapsed / WORKER_SECONDS).min(WORKERS);
-    stage.put(&POOLS, pool("worker", cycle.round + 5, [WORKERS, updated, u64::from(updated < WORKERS)]));
+    let mut workers = pool("worker", cycle.round + 5, [WORKERS, updated, u64::from(updated < WORKERS)]);
+    let status_write = json!({"time": cycle.at(updated * WORKER_SECONDS), "fieldsV1": {"f:status": {}}});
+    workers["metadata"]["managedFields"] = json!([status_write]);
+    workers["status"]["conditions"] = json!([condition("Updated", updated == WORKERS, cycle.began)]);
+    stage.put(&POOLS, workers);
 }
 
 fn condition(r#type: &str, holds: bool, since: Time) -> Value {

@@ -14,7 +14,7 @@ pub const OLD: &str = "4.18.9";
 pub const NEW: &str = "4.19.1";
 
 pub fn condition(r#type: &str, status: &str, since: Time) -> Value {
-    json!({"type": r#type, "status": status, "reason": "AsObserved", "lastTransitionTime": since})
+    json!({"type": r#type, "status": status, "reason": "AsObserved", "message": "As observed", "lastTransitionTime": since})
 }
 
 /// The object with this condition in place of any other of its type.

@@ -1,0 +1,108 @@
+//! The facts of a Machine.
+
+use serde::Deserialize;
+
+use super::{
+    CONTROL_PLANES, DEPLOYMENTS, MACHINES,
+    spec::version_digest,
+    status::{Flag, Status},
+};
+use crate::{
+    model::{Id, Message, Name, Resource, Time},
+    store::{Reach, Reader},
+    wire::{Condition, Meta, Object, Raw, Text, Undecodable},
+};
+
+/// Never hashed, unlike its siblings: a MachineDeployment's name must be a valid label value.
+const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+
+#[derive(PartialEq)]
+pub struct Machine {
+    pub name: Name,
+    pub created: Option<Time>,
+    pub is_deleting: bool,
+    pub deleted: Option<Time>,
+    pub version: Option<u64>,
+    pub has_node: bool,
+    /// When it was seen to get its node.
+    pub joined: Option<Time>,
+    pub up_to_date: Flag,
+    /// Its spec is current, and its node has yet to follow.
+    pub node_is_behind: bool,
+    pub ready: Flag,
+    pub updating: Flag,
+    pub failure: Option<Failure>,
+    /// Why it failed, or else why it is not ready. That covers a drain that is blocked.
+    pub message: Option<Message>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Failure {
+    pub reason: &'static str,
+    pub since: Option<Time>,
+}
+
+impl Machine {
+    /// The latest of its timestamps that could be progress or the start of work.
+    pub fn last_activity(&self) -> Option<Time> {
+        let became_ready = self.ready.since.filter(|_| self.ready.is_true && self.up_to_date.is_true);
+        self.created.max(self.deleted).max(self.up_to_date.since).max(became_ready)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    version: Text,
+}
+
+#[derive(Default)]
+pub struct MachineReader;
+
+impl Reader for MachineReader {
+    type Facts = Machine;
+    const REACH: Reach = Reach::Parent;
+
+    fn resource(&self) -> &'static Resource {
+        &MACHINES
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Machine), Undecodable> {
+        let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;
+        let conditions = status.take_new_style(raw).unwrap_or_default().conditions;
+        let failed_check = conditions.find("HealthCheckSucceeded").filter(|condition| condition.is_false());
+        let (failure, message) = match (status.terminal_failure(), failed_check) {
+            (Some(words), _) => (Some(Failure { reason: "MachineFailed", since: None }), Message::new(words)),
+            (_, Some(check)) => (Some(Failure { reason: "HealthCheckFailed", since: check.since() }), check.message()),
+            _ => (None, conditions.find("Ready").filter(|ready| !ready.is_true()).and_then(Condition::message)),
+        };
+        let machine = Machine {
+            name: metadata.name(MACHINES.kind),
+            created: metadata.created(),
+            is_deleting: metadata.is_deleting(),
+            deleted: metadata.deleted(),
+            version: version_digest(&spec.version),
+            has_node: status.node_ref.is_some() || conditions.is_true("Ready"),
+            joined: None,
+            up_to_date: Flag::of(&conditions, "UpToDate"),
+            node_is_behind: conditions.find("UpToDate").is_some_and(|verdict| verdict.reason == "Updating"),
+            ready: Flag::of(&conditions, "Ready"),
+            updating: Flag::of(&conditions, "Updating"),
+            failure,
+            message,
+        };
+        Ok((metadata, machine))
+    }
+
+    fn parent(&self, meta: &Meta, _: Option<&Machine>) -> Option<Id> {
+        let (kind, name) = match meta.owner(CONTROL_PLANES.kind) {
+            Some(owner) => (CONTROL_PLANES.kind, &*owner.name),
+            None => (DEPLOYMENTS.kind, meta.labels.get(DEPLOYMENT_LABEL)?),
+        };
+        Some(Id::of(kind, &meta.namespace, name))
+    }
+
+    fn inherit(&self, machine: &mut Machine, previous: &Machine, now: Time) {
+        machine.joined = if machine.has_node && !previous.has_node { Some(now) } else { previous.joined };
+    }
+}

@@ -1,0 +1,142 @@
+//! The facts of a MachineDeployment or a KubeadmControlPlane.
+
+use super::{
+    CONTROL_PLANES, DEPLOYMENTS,
+    counters::Counters,
+    history::{Debt, Edit, PROPAGATION},
+    spec::{Spec, Template},
+    status::{Flag, NewStyle, Status},
+};
+use crate::{
+    model::{Header, Id, Resource, Time},
+    store::{Reach, Reader},
+    systems::{
+        capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
+        openshift::writes::Writes,
+    },
+    wire::{Meta, Object, Raw, Undecodable},
+};
+
+const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+
+#[derive(PartialEq)]
+pub struct Pool {
+    pub header: Header,
+    pub observed_generation: i64,
+    pub cluster: Option<Id>,
+    pub template: Template,
+    pub forced_after: Option<Time>,
+    pub desired: Option<u32>,
+    pub max_concurrent: Option<u64>,
+    /// By its annotation, its `spec.paused` or its condition.
+    pub is_paused: bool,
+    pub replaces_on_delete: bool,
+    pub is_old_style: bool,
+    /// `None` until they have been computed.
+    pub counters: Option<Counters>,
+    pub paused: Flag,
+    pub rolling_out: Flag,
+    /// Since when a Machine has been unready or missing.
+    pub short_since: Option<Time>,
+    pub writes: Writes,
+    pub edit: Option<Edit>,
+    pub debt: Debt,
+}
+
+impl Pool {
+    pub fn lags(&self) -> bool {
+        self.header.generation > Some(self.observed_generation)
+    }
+
+    /// By its own word. The new style's counter is the worse witness, as it leaves out brand-new Machines.
+    pub fn is_rolling(&self) -> bool {
+        if self.rolling_out.is_present {
+            self.rolling_out.is_true
+        } else {
+            self.counters.is_some_and(|counters| counters.outdated() > 0)
+        }
+    }
+
+    pub fn has_ready(&self, count: u32) -> bool {
+        self.counters.map_or(0, |counters| counters.ready) >= count
+    }
+
+    /// Whether something began no later than the last old Machine went, or the pool was created.
+    /// After a later edit it may as well belong to a scale-up.
+    pub fn belongs_to_last_rollout(&self, time: Time) -> bool {
+        self.rolling_out.since.is_some_and(|ended| time <= ended.plus(PROPAGATION) && self.writes.spec <= Some(ended))
+    }
+}
+
+fn counters(status: &Status, new_style: Option<&NewStyle>) -> Option<Counters> {
+    if let Some(new_style) = new_style {
+        return Some(Counters::new(status.replicas?, new_style.up_to_date_replicas?, new_style.ready_replicas?));
+    }
+    // The old style leaves out zeros.
+    let existing = status.replicas.or(status.observed_generation.and(Some(0)))?;
+    Some(Counters::new(existing, status.updated_replicas.unwrap_or(0), status.ready_replicas.unwrap_or(0)))
+}
+
+fn cluster(meta: &Meta, spec: &Spec) -> Option<Id> {
+    let named = Some(&*spec.cluster_name).filter(|name| !name.is_empty());
+    let owner = meta.owner(CAPI_CLUSTERS.kind).map(|owner| &*owner.name);
+    let name = named.or(owner).or_else(|| meta.labels.get(CLUSTER_LABEL))?;
+    Some(Id::of(CAPI_CLUSTERS.kind, &meta.namespace, name))
+}
+
+pub enum PoolReader {
+    Deployments,
+    ControlPlanes,
+}
+
+impl Reader for PoolReader {
+    type Facts = Pool;
+    const REACH: Reach = Reach::Itself;
+
+    fn resource(&self) -> &'static Resource {
+        match self {
+            Self::Deployments => &DEPLOYMENTS,
+            Self::ControlPlanes => &CONTROL_PLANES,
+        }
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Pool), Undecodable> {
+        let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;
+        let new_style = status.take_new_style(raw);
+        let flag = |r#type| new_style.as_ref().map(|style| Flag::of(&style.conditions, r#type)).unwrap_or_default();
+        let (paused, machines_ready, scaling_up) = (flag("Paused"), flag("MachinesReady"), flag("ScalingUp"));
+        let shortages =
+            [machines_ready.since.filter(|_| !machines_ready.is_true), scaling_up.since.filter(|_| scaling_up.is_true)];
+        let mut pool = Pool {
+            header: metadata.header(self.resource().kind),
+            observed_generation: status.observed_generation.unwrap_or(0),
+            cluster: cluster(&metadata, &spec),
+            template: spec.template(),
+            forced_after: spec.forced_after(),
+            desired: spec.replicas,
+            max_concurrent: match self {
+                Self::Deployments => spec.deployment_concurrency(),
+                // Its `maxSurge` only says whether the new Machine comes before or after the old one goes.
+                Self::ControlPlanes => Some(1),
+            },
+            is_paused: metadata.annotations.has(PAUSED_ANNOTATION) || spec.paused == Some(true) || paused.is_true,
+            replaces_on_delete: spec.replaces_on_delete(),
+            is_old_style: new_style.is_none(),
+            counters: counters(&status, new_style.as_ref()),
+            paused,
+            rolling_out: flag("RollingOut"),
+            short_since: shortages.into_iter().flatten().min(),
+            writes: Writes::of(&metadata),
+            edit: None,
+            debt: Debt::Unknown,
+        };
+        (pool.edit, pool.debt) = (Edit::at_first_sight(&pool), Debt::at_first_sight(&pool));
+        Ok((metadata, pool))
+    }
+
+    fn inherit(&self, pool: &mut Pool, previous: &Pool, now: Time) {
+        if pool.header.uid == previous.header.uid {
+            (pool.edit, pool.debt) = (Edit::after(previous, pool, now), Debt::after(previous, pool));
+        }
+    }
+}

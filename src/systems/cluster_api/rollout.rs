@@ -1,0 +1,137 @@
+//! Joins one pool with its Machines and its cluster.
+
+use super::{ClusterApi, MACHINES, counters::Counters, history::Debt, machine::Machine, pool::Pool, target::Standard};
+use crate::{
+    model::{Kind, Observed, Resource, Rollout, State, Target, Targets, Time, digest},
+    store::Unreadable,
+    systems::capi_cluster::CAPI_CLUSTERS,
+};
+
+/// The counters stand in for the Machines, and the `Paused` condition for the cluster.
+static OPTIONAL_IN_DUMPS: [&Resource; 2] = [&MACHINES, &CAPI_CLUSTERS];
+
+pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -> Rollout {
+    let cluster_is_paused = pool.cluster.and_then(|cluster| api.cluster_pauses.get(cluster));
+    let holds = [
+        ("ClusterPaused", cluster_is_paused == Some(Ok(&true))),
+        ("PoolPaused", pool.is_paused),
+        ("OnDelete", pool.replaces_on_delete),
+    ];
+    let standard = Standard {
+        pool,
+        hold: holds.into_iter().find(|(_, applies)| *applies).map(|(reason, _)| reason),
+        forced: pool.forced_after.filter(|after| *after <= now),
+        edit: pool.edit.filter(|edit| edit.is_in_force(now)),
+    };
+
+    let children = || api.machines.children(pool.header.name.id());
+    let machines: Vec<_> = children().flatten().collect();
+    let mut rollout = Rollout::new(kind, &pool.header, Targets::NotReported);
+    if machines_can_say(pool, &machines, children().count()) {
+        let unreadable = children().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
+        let targets: Vec<_> = machines.iter().map(|machine| standard.target(machine)).chain(unreadable).collect();
+        // The pool's watch can be ahead of the Machines'.
+        let hears_of_more = pool.rolling_out.is_true && targets.iter().all(Target::is_up_to_date);
+        let is_short = awaits_replacements(pool, &machines, targets.len());
+        rollout.unfinished = hears_of_more || is_short;
+        // With no old Machine left to retire, as in a new cluster, each node that joins is progress.
+        if is_short && machines.iter().all(|machine| standard.is_current(machine)) {
+            rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.joined).max();
+        }
+        rollout.targets = Targets::Named(targets);
+    } else if let Some(counters) = pool.counters {
+        // A forced rollout changes no template, but the Machines' age shows it.
+        let was_forced = pool.lags() && machines.iter().any(|machine| standard.is_too_old(machine));
+        let is_stale = standard.edit.is_some() || (was_forced && !pool.is_rolling());
+        let counters = if is_stale { Counters { up_to_date: 0, ..counters } } else { counters };
+        let queued = if standard.hold.is_some() { State::Paused } else { State::Waiting };
+        rollout.targets = Targets::Counted(counters.counts(pool.desired.unwrap_or(0), queued));
+        rollout.backlog = Some(counters.outdated().into());
+        rollout.unfinished = matches!(pool.debt, Debt::Machines(_) | Debt::Likely(_));
+    }
+
+    let needs = [(&MACHINES, !pool.is_old_style), (&CAPI_CLUSTERS, !pool.paused.is_present)];
+    let upcoming = [pool.forced_after, standard.edit.and_then(|edit| edit.expires)];
+    Rollout {
+        paused: standard.hold.is_some(),
+        observed: pool.header.generation.and(Some(Observed::At(pool.observed_generation))),
+        revision: digest((pool.template, standard.forced)),
+        max_concurrent: pool.max_concurrent,
+        started: started(&standard, &rollout),
+        last_activity: last_activity(&standard, &rollout, &machines),
+        recheck_at: upcoming.into_iter().flatten().filter(|at| *at > now).min(),
+        depends_on: pool.cluster.into_iter().collect(),
+        also_needs: needs.into_iter().filter(|(_, is_needed)| *is_needed).map(|(resource, _)| resource).collect(),
+        optional_in_dumps: &OPTIONAL_IN_DUMPS,
+        ..rollout
+    }
+}
+
+/// `found` includes the unreadable.
+fn machines_can_say(pool: &Pool, machines: &[&Machine], found: usize) -> bool {
+    if pool.is_old_style {
+        false
+    } else if found == 0 {
+        pool.counters.is_some_and(|counters| counters.existing == 0)
+    } else {
+        found > machines.len() || machines.iter().any(|machine| machine.up_to_date.is_present || !machine.has_node)
+    }
+}
+
+/// `RollingOut` ends when the last old Machine has gone, whether or not the new ones work.
+fn awaits_replacements(pool: &Pool, machines: &[&Machine], found: usize) -> bool {
+    let staying = || machines.iter().filter(|machine| !machine.is_deleting);
+    let has_fewer_nodes_than = |count: u32| {
+        let unreadable = found - machines.len();
+        staying().filter(|machine| machine.has_node).count() + unreadable < count as usize
+    };
+    let left_without_node = |machine: &&Machine| {
+        !machine.has_node && machine.created.is_some_and(|created| pool.belongs_to_last_rollout(created))
+    };
+    // One dead node keeps the conditions short for ever, and would make every later scale-up look owed.
+    let has_dead_node = staying().any(|machine| machine.has_node && !machine.ready.is_true);
+    match pool.debt {
+        Debt::Settled => false,
+        Debt::Machines(owed) => has_fewer_nodes_than(owed),
+        Debt::Likely(owed) if !has_dead_node => has_fewer_nodes_than(owed),
+        Debt::Likely(_) | Debt::Unknown => {
+            staying().any(left_without_node) && has_fewer_nodes_than(pool.desired.unwrap_or(0))
+        }
+    }
+}
+
+fn working(rollout: &Rollout) -> impl Iterator<Item = &Target> {
+    rollout.named_targets().iter().filter(|target| target.state.is_work())
+}
+
+fn started(standard: &Standard<'_>, rollout: &Rollout) -> Option<Time> {
+    let pool = standard.pool;
+    // A Machine that has gone leaves no timestamp. Only the status write that counted it bounds that.
+    let departures_are_dated = match &rollout.targets {
+        Targets::Named(targets) => pool.counters.is_some_and(|counters| counters.existing as usize <= targets.len()),
+        _ => pool.writes.status.is_some(),
+    };
+    // In the old style nothing records when a pause annotation was removed.
+    if pool.is_old_style || !departures_are_dated {
+        return None;
+    }
+    let edited = if pool.lags() { Some(pool.writes.unanswered_edit()?) } else { None };
+    if pool.rolling_out.is_true || rollout.unfinished {
+        pool.rolling_out.since
+    } else {
+        // An undated target sorts first, and leaves the work undated.
+        edited.or_else(|| working(rollout).map(|target| target.since).min()?)
+    }
+}
+
+fn last_activity(standard: &Standard<'_>, rollout: &Rollout, machines: &[&Machine]) -> Option<Time> {
+    let pool = standard.pool;
+    let has_work = rollout.targets.counts().is_some_and(|counts| counts.has_work());
+    if !(has_work || rollout.unfinished || pool.lags()) {
+        return pool.rolling_out.since;
+    }
+    // Observing an edit writes the status, which so dates the end of `spec.paused` or `OnDelete`.
+    let of_pool = [pool.writes.spec, pool.writes.status, pool.paused.since, pool.rolling_out.since, standard.forced];
+    let of_machines = machines.iter().map(|machine| machine.last_activity());
+    of_pool.into_iter().chain(of_machines).chain(working(rollout).map(|target| target.since)).max()?
+}
