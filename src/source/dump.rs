@@ -26,7 +26,10 @@ use self::{
     text::{Format, Text},
 };
 use super::framing::MAX_OBJECT_BYTES;
-use crate::{engine::Engine, model::Time};
+use crate::{
+    engine::Engine,
+    model::{Time, printable},
+};
 
 /// Each is far above what real dumps reach.
 #[derive(Clone, Copy)]
@@ -115,14 +118,14 @@ pub fn load_within(limits: Limits, engine: &mut Engine, paths: &[PathBuf], now: 
         catalog.expected()
     );
     for file in fruitless {
-        tracing::warn!(?file, "found no object to judge");
+        tracing::warn!(file, "found no object to judge");
     }
     catalog.finish();
     Ok(())
 }
 
 fn shown(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
+    if path == Path::new("-") { "standard input".to_owned() } else { printable(&path.to_string_lossy()) }
 }
 
 fn cannot_read(path: &Path) -> String {

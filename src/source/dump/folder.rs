@@ -5,7 +5,7 @@ use std::{collections::HashSet, fs::File, os::unix::fs::MetadataExt, path::Path}
 use anyhow::{Context, Result, anyhow};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Limits, cannot_read, catalog::Catalog, read_file, text::Text};
+use super::{Limits, cannot_read, catalog::Catalog, read_file, shown, text::Text};
 use crate::model::Resource;
 
 pub fn read(root: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
@@ -51,18 +51,18 @@ fn read_if_dump(file: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Resul
     }
     let head = match File::open(file).and_then(|file| Text::open(file, limits)) {
         Ok(text) if text.is_archive() => {
-            tracing::warn!(?file, "skipped an archive; unpack it if it holds a dump");
+            tracing::warn!(file = shown(file), "skipped an archive; unpack it if it holds a dump");
             return Ok(());
         }
         Ok(text) => Head::of(text.head()),
         Err(error) if is_named_as_data(file) => return Err(error.into()),
         Err(error) => {
-            tracing::warn!(?file, error = ?error.to_string(), "skipped a file that cannot be read");
+            tracing::warn!(file = shown(file), %error, "skipped a file that cannot be read");
             return Ok(());
         }
     };
     if !is_named_as_data(file) && !head.opens_an_object() {
-        tracing::debug!(?file, "skipped a file that is not a dump");
+        tracing::debug!(file = shown(file), "skipped a file that is not a dump");
         return Ok(());
     }
     let before = catalog.sightings();
@@ -72,9 +72,9 @@ fn read_if_dump(file: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Resul
     }
     let error = format!("{error:#}");
     if head.has_an_api_version() {
-        tracing::warn!(?file, ?error, "skipped a broken file that starts with objects of other kinds");
+        tracing::warn!(file = shown(file), error, "skipped a broken file that starts with objects of other kinds");
     } else {
-        tracing::debug!(?file, ?error, "skipped a file that is not a dump");
+        tracing::debug!(file = shown(file), error, "skipped a file that is not a dump");
     }
     Ok(())
 }

@@ -162,7 +162,7 @@ impl<'a, 'engine> Pass<'a, 'engine> {
         } else if self.catalog.may_want(&own) {
             if !self.catalog.add(&own, json, envelope.metadata) {
                 let (file, kind) = (shown(self.path), &*own.kind);
-                tracing::warn!(?file, line, kind, "skipped an object whose name cannot be read");
+                tracing::warn!(file, line, kind, "skipped an object whose name cannot be read");
             }
         } else if own.kind.ends_with("List") {
             ensure!(depth < MAX_LIST_NESTING, "line {line}: lists are nested more than {MAX_LIST_NESTING} deep");
