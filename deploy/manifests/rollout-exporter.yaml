@@ -26,13 +26,16 @@ rules:
     resources: ["helmchartproxies","helmreleaseproxies"]
     verbs: [list, watch]
   - apiGroups: ["cluster.x-k8s.io"]
-    resources: ["clusters"]
+    resources: ["clusters","machinedeployments","machines"]
     verbs: [list, watch]
   - apiGroups: ["config.openshift.io"]
     resources: ["clusteroperators","clusterversions"]
     verbs: [list, watch]
   - apiGroups: ["config.projectsveltos.io"]
     resources: ["clusterprofiles","clustersummaries","profiles"]
+    verbs: [list, watch]
+  - apiGroups: ["controlplane.cluster.x-k8s.io"]
+    resources: ["kubeadmcontrolplanes"]
     verbs: [list, watch]
   - apiGroups: ["fleet.cattle.io"]
     resources: ["bundles"]
@@ -117,7 +120,7 @@ spec:
           image: "localhost/rollout-exporter:0.1.0"
           imagePullPolicy: IfNotPresent
           args:
-            - --systems=caaph,fleet,karpenter,openshift,sveltos
+            - --systems=caaph,cluster-api,fleet,karpenter,openshift,sveltos
           ports:
             - name: metrics
               containerPort: 9849

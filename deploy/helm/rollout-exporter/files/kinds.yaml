@@ -54,6 +54,20 @@ kinds:
     resources:
       - {group: "management.cattle.io", plural: clusters}
       - {group: "management.cattle.io", plural: settings}
+  - name: MachineDeployment
+    system: cluster-api
+    fitsInANamespace: true
+    resources:
+      - {group: "cluster.x-k8s.io", plural: machinedeployments}
+      - {group: "cluster.x-k8s.io", plural: machines}
+      - {group: "cluster.x-k8s.io", plural: clusters}
+  - name: KubeadmControlPlane
+    system: cluster-api
+    fitsInANamespace: true
+    resources:
+      - {group: "controlplane.cluster.x-k8s.io", plural: kubeadmcontrolplanes}
+      - {group: "cluster.x-k8s.io", plural: machines}
+      - {group: "cluster.x-k8s.io", plural: clusters}
   - name: Bundle
     system: fleet
     fitsInANamespace: true
