@@ -34,8 +34,8 @@ impl CounterHistory {
         }
         if after > self.most {
             self.most = after;
-            // No target joined, so the change has only now reached the counters.
-            if counts.total() <= previous.total() {
+            // No target joined or none was outdated, so the change has only now reached the counters.
+            if counts.total() <= previous.total() || self.fewest == 0 {
                 self.fewest = after;
             }
         }

@@ -19,5 +19,6 @@ mod page;
 mod progress;
 mod rancher;
 mod serving;
+mod stability;
 mod sveltos;
 mod web;

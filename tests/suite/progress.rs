@@ -69,6 +69,7 @@ impl System for Scripted {
             targets = Targets::Counted(targets.counts()?);
         }
         Some(Rollout {
+            unfinished: spec["unfinished"] == true,
             paused: spec["paused"] == true,
             revision: digest(spec["revision"].as_u64()),
             started: spec["started"].as_str().and_then(|time| time.parse().ok()),
@@ -177,6 +178,12 @@ fn counters_alone_tell_the_same_stories() {
     for picture in ["w", "wwwwww", "Uwwwww", "UUwwww", "UUUwww", "UUUUww", "UUUUUw"] {
         story.show(picture);
         assert_eq!(story.after(9), Phase::Progressing, "a steady fall after many joined, at {picture}");
+    }
+    let mut story = Story::new(json!({"spec": {"counted": true, "unfinished": true}}));
+    story.show("UU");
+    for picture in ["wwu", "wwU", "wUU"] {
+        story.show(picture);
+        assert_eq!(story.after(20), Phase::Progressing, "a surge as the change reaches the counters, at {picture}");
     }
 }
 

@@ -1,12 +1,16 @@
 //! The binary's routes, logs, signals and complaints.
 
-use std::{io::Read, net::TcpListener};
+use std::{collections::BTreeSet, io::Read, net::TcpListener};
 
 use flate2::read::GzDecoder;
-use rollout_exporter::{engine::Selection, systems};
-use serde_json::Value;
+use rollout_exporter::{
+    engine::Selection,
+    model::{Resource, Time},
+    systems::{self, stage::Stage},
+};
+use serde_json::{Value, json};
 
-use crate::harness::{Exporter, Samples, failure_of, get, program, run};
+use crate::harness::{Exporter, Samples, edit, failure_of, get, program, run};
 
 #[test]
 fn the_demo_shows_every_kind_and_a_stall_from_the_first_scrape() {
@@ -92,4 +96,43 @@ fn a_deadline_for_one_kind_wins_over_one_for_all() {
         samples.matching("fleet_rollout_blocker_since_timestamp_seconds", &[("rollout", "cert-manager")]).len(),
         1
     );
+}
+
+#[test]
+fn exporters_that_split_the_work_serve_together_what_one_serves() {
+    let mut stage = Stage::new(Time::now(), Time::now());
+    systems::built_in().iter().for_each(|system| system.demo(&mut stage));
+    let kinds = Selection::everything(&systems::built_in()).kinds;
+    let typed = |(resource, object): &(&Resource, Value)| {
+        let api_version = format!("{}/{}", resource.group, resource.versions[0]).trim_start_matches('/').to_owned();
+        let object = edit(object, json!({"apiVersion": api_version, "kind": resource.kind}));
+        let twin = resource.namespaced.then(|| edit(&object, json!({"metadata": {"namespace": "second"}})));
+        twin.into_iter().chain([object])
+    };
+    let objects: Vec<_> = stage.objects.iter().flat_map(typed).collect();
+    let dump = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&dump, json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
+    let series = |shares: &[&[&str]]| {
+        let source = [format!("--from-file={}", dump.path().display()), format!("--at={}", stage.now)];
+        let scrape = |share: &&[&str]| {
+            Exporter::start(&[&source.each_ref().map(String::as_str), *share].concat()).get("/metrics").text()
+        };
+        let text: String = shares.iter().map(scrape).collect();
+        let mut lines: Vec<_> = text.lines().filter(|line| line.starts_with("fleet_")).map(str::to_owned).collect();
+        lines.sort();
+        lines
+    };
+    let joined = |flag: &str, names: BTreeSet<&str>| format!("--{flag}={}", Vec::from_iter(names).join(","));
+    let whole = series(&[&[]]);
+    assert!(whole.len() > 300);
+
+    let others =
+        joined("systems", kinds.iter().map(|kind| kind.system).filter(|system| *system != "sveltos").collect());
+    assert_eq!(series(&[&["--systems=sveltos"], &[&others]]), whole);
+
+    let cluster_wide =
+        joined("kinds", kinds.iter().filter(|kind| !kind.fits_in_a_namespace()).map(|kind| kind.name).collect());
+    let namespaces = objects.iter().filter_map(|object| object["metadata"]["namespace"].as_str());
+    let first = joined("namespace", namespaces.filter(|namespace| *namespace != "second").collect());
+    assert_eq!(series(&[&[&cluster_wide], &[&first], &["--namespace=second"]]), whole);
 }
