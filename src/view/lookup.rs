@@ -57,7 +57,7 @@ impl Wanted {
             match health(*anchor).max() {
                 Some(Health::Absent) => return Miss::Missing(format!("the cluster does not serve {anchor}")),
                 Some(Health::NotInDump) if of_kind.is_empty() => {
-                    return Miss::Missing(format!("the dump has no {anchor}"));
+                    return Miss::Missing(format!("the dump lacks {anchor}"));
                 }
                 _ => {}
             }

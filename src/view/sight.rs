@@ -69,7 +69,7 @@ impl Blindness {
             Self::Stale => "No answer about",
             Self::Syncing => "Still listing",
             Self::Absent => "The cluster does not serve",
-            Self::NotInDump => "The dump has no",
+            Self::NotInDump => "The dump lacks",
         }
     }
 }

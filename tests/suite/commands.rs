@@ -2,6 +2,7 @@
 
 mod api;
 pub mod fixtures;
+mod race;
 mod status;
 mod usage;
 mod wait;

@@ -72,12 +72,12 @@ fn it_says_what_a_dump_lacks() {
         objects.retain(|(resource, _)| *resource != lacking);
         Dump::of(&objects)
     };
-    let lack = "The dump has no clustersummaries.config.projectsveltos.io.";
+    let lack = "The dump lacks clustersummaries.config.projectsveltos.io.";
     let table = status(&without(&SUMMARIES), "");
     table.assert_prints(0, "ClusterProfile done unknown ?/2");
     assert_eq!(table.stderr, format!("warning: {lack}\n"));
     status(&without(&SUMMARIES), "clusterprofile/done").assert_prints(0, lack);
-    status(&without(&CLUSTER_PROFILES), "clusterprofile/done").assert_fails(1, "the dump has no clusterprofiles");
+    status(&without(&CLUSTER_PROFILES), "clusterprofile/done").assert_fails(1, "the dump lacks clusterprofiles");
     let nothing = status(&Dump::of(&clusters(&["c1"])), "--systems sveltos");
     nothing.assert_fails(0, "The dump has none of the kinds ClusterProfile, Profile.");
 }
