@@ -17,7 +17,7 @@ use self::{
     ticker::Ticker,
 };
 use super::{
-    output::{Palette, print},
+    output::Palette,
     pipeline::Inputs,
     subject::{self, Subject},
     tables,
@@ -95,7 +95,6 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
             error = pipeline.failure() => return Err(error),
         }
     };
-    drop(ticker);
 
     let (detail, most_blockers) = {
         let mut engine = pipeline.engine.lock();
@@ -108,7 +107,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
     if outcome == Outcome::TimedOut {
         text += &why_timed_out(inputs.is_dump(), timeout.unwrap_or_default(), gate.is_settling().then_some(settle));
     }
-    print(&text)?;
+    ticker.finish(&text)?;
     Ok(ExitCode::from(outcome as u8))
 }
 

@@ -33,6 +33,12 @@ impl Ticker {
         }
         Ok(())
     }
+
+    /// Prints the closing text in place of the bar, without repeating the last line.
+    pub fn finish(self, text: &str) -> Result<()> {
+        self.bar.finish_and_clear();
+        print(text.strip_prefix(&format!("{}\n", self.last_line)).unwrap_or(text))
+    }
 }
 
 impl Drop for Ticker {

@@ -41,11 +41,13 @@ fn a_dump_is_answered_at_once() {
 }
 
 #[test]
-fn a_terminal_gets_a_bar() {
+fn a_terminal_gets_a_bar_and_a_pipe_a_line_for_each_change() {
     let ran = on_a_terminal("TERM=xterm NO_COLOR=1", "wait clusterprofile/kyverno --demo --settle 2s");
     ran.assert_prints(5, "[=============> ]");
     let piped = invoke("wait clusterprofile/kyverno --demo --settle 2s");
     assert_eq!(piped.stdout.matches("confirming for 2s").count(), 1, "{piped:#?}");
+    let unchanging = invoke("wait clusterprofile/cert-manager --demo --progress-deadline off --timeout 2s");
+    assert_eq!(unchanging.stdout.matches("is progressing").count(), 1, "{unchanging:#?}");
     assert!(!piped.stdout.contains(['\r', '\u{1b}']), "{piped:#?}");
 }
 
