@@ -7,6 +7,7 @@ mod conditions;
 mod go_duration;
 mod meta;
 mod scalars;
+mod writes;
 
 use std::fmt;
 
@@ -16,6 +17,7 @@ pub use conditions::{Condition, Conditions};
 pub use go_duration::parse_go_duration;
 pub use meta::{Meta, Owner};
 pub use scalars::{IntOrString, List, Secret, Stamp, StringMap, Text, or_default};
+pub use writes::Writes;
 
 /// One object as it arrived.
 #[derive(Clone, Copy)]
@@ -27,7 +29,10 @@ pub struct Raw<'a> {
 
 impl Raw<'_> {
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, Undecodable> {
-        serde_json::from_slice(self.json).map_err(|_| {
+        // Checking the encoding once is cheaper than having each string checked.
+        let decoded =
+            str::from_utf8(self.json).map_or_else(|_| serde_json::from_slice(self.json), serde_json::from_str);
+        decoded.map_err(|_| {
             // Tracking the path is slow, so it is left to a second pass.
             let mut deserializer = serde_json::Deserializer::from_slice(self.json);
             let failure = serde_path_to_error::deserialize::<_, T>(&mut deserializer).err();

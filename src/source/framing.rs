@@ -95,19 +95,11 @@ impl Splitter {
     /// Advances to the end of the input or of the present piece, or just into a top-level field's array.
     fn scan(&mut self, input: &[u8]) -> usize {
         let floor = if self.in_items { ITEMS_DEPTH } else { 0 };
-        let mut position = 0;
+        let mut position = if self.in_string { self.skip_string(input, 0) } else { 0 };
         while let Some(&byte) = input.get(position) {
             position += 1;
-            if self.in_string {
-                self.in_string = self.after_backslash || byte != b'"';
-                self.after_backslash = !self.after_backslash && byte == b'\\';
-                if self.in_string && !self.after_backslash {
-                    position += memchr::memchr2(b'"', b'\\', &input[position..]).unwrap_or(input.len() - position);
-                }
-                continue;
-            }
             match byte {
-                b'"' => self.in_string = true,
+                b'"' => position = self.skip_string(input, position),
                 b'{' | b'[' => {
                     self.depth += 1;
                     if byte == b'[' && self.depth == ITEMS_DEPTH {
@@ -126,8 +118,42 @@ impl Splitter {
         position
     }
 
+    /// Advances past the closing quote, or to the end of the input.
+    #[inline]
+    fn skip_string(&mut self, input: &[u8], mut position: usize) -> usize {
+        position += usize::from(std::mem::take(&mut self.after_backslash));
+        loop {
+            let rest = &input[position..];
+            let quote = find_quote(rest);
+            let before = &rest[..quote.unwrap_or(rest.len())];
+            let is_escaped = before.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+            let Some(quote) = quote else {
+                (self.in_string, self.after_backslash) = (true, is_escaped);
+                return input.len();
+            };
+            position += quote + 1;
+            if !is_escaped {
+                self.in_string = false;
+                return position;
+            }
+        }
+    }
+
     pub fn finish(&self) -> Result<(), FramingError> {
         if self.depth == 0 { Ok(()) } else { Err(FramingError::Truncated) }
+    }
+}
+
+/// Most strings are short keys, for which a call to memchr costs more than its search. So the first
+/// sixteen bytes are tested at once, as one integer.
+#[inline]
+fn find_quote(text: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 255;
+    let Some((head, tail)) = text.split_first_chunk::<16>() else { return memchr::memchr(b'"', text) };
+    let quotes_zeroed = u128::from_le_bytes(*head) ^ (ONES * u128::from(b'"'));
+    match quotes_zeroed.wrapping_sub(ONES) & !quotes_zeroed & (ONES << 7) {
+        0 => memchr::memchr(b'"', tail).map(|index| head.len() + index),
+        zero_bytes => Some(zero_bytes.trailing_zeros() as usize / 8),
     }
 }
 
@@ -184,8 +210,11 @@ mod tests {
     use super::*;
 
     fn random_value(rng: &mut Rng, depth: u8) -> Value {
-        let text =
-            |rng: &mut Rng| rng.choice(["items", "\"items", "a\\", "\\\"", "]}", "{[", "é\n", ""]).unwrap().to_owned();
+        let text = |rng: &mut Rng| {
+            rng.choice(["items", "\"items", "a\\", "\\\"", "]}", "{[", "é\n", "", "#!# longer than sixteen bytes \\"])
+                .unwrap()
+                .to_owned()
+        };
         match rng.u8(..if depth == 0 { 2 } else { 4 }) {
             0 => rng.i32(..).into(),
             1 => text(rng).into(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::{
     model::{Deadline, Rollout, Time, digest},
-    wire::Meta,
+    wire::{Meta, Writes},
 };
 
 /// How long targets may take to become ready after the last of them got a change. Without it, every
@@ -18,7 +18,8 @@ pub struct Change {
     lagging: bool,
     stale: bool,
     stage: Stage,
-    dates: Dates,
+    /// The spec's time is left out unless the two are sure to cover the start of the work and all its progress.
+    dates: Writes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,32 +37,18 @@ pub enum Spread {
     Done,
 }
 
-#[derive(Clone, Copy)]
-struct Dates {
-    /// `None` unless these two are sure to cover the start of the work and all its progress.
-    spec_written: Option<Time>,
-    status_written: Option<Time>,
-}
-
-/// A write that moves only these is a heartbeat, and no change of facts.
-impl PartialEq for Dates {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
 impl Change {
     pub fn new(meta: &Meta, revision: u64, observed_generation: Option<i64>) -> Self {
         let lag = meta.generation.zip(observed_generation).map(|(latest, observed)| latest.saturating_sub(observed));
-        let (spec_written, status_written) = (meta.spec_written(), meta.status_written());
+        let writes = Writes::of(meta);
         // An edit that only removes a field, such as a pause flag, leaves no time behind.
         let is_dated = match lag {
-            Some(..=0) => status_written.is_some(),
-            Some(1) => spec_written > status_written,
+            Some(..=0) => writes.status.is_some(),
+            Some(1) => writes.unanswered_edit().is_some(),
             _ => false,
         };
         let lagging = lag > Some(0);
-        let dates = Dates { spec_written: spec_written.filter(|_| is_dated), status_written };
+        let dates = Writes { spec: writes.spec.filter(|_| is_dated), ..writes };
         Self { revision, lagging, stale: lagging, stage: Stage::Over, dates }
     }
 
@@ -112,7 +99,7 @@ impl Change {
 
     /// Right only where each step of progress, and each start of work, is a write to the object itself.
     pub fn date(&self, rollout: &mut Rollout) {
-        rollout.started = self.dates.spec_written;
-        rollout.last_activity = self.dates.status_written;
+        rollout.started = self.dates.spec;
+        rollout.last_activity = self.dates.status;
     }
 }

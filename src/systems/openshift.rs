@@ -8,7 +8,6 @@ mod operator;
 mod pool;
 mod update;
 mod version;
-pub(super) mod writes;
 
 use std::time::Duration;
 

@@ -10,11 +10,8 @@ use super::{
 use crate::{
     model::{Header, Id, Resource, Time},
     store::{Reach, Reader},
-    systems::{
-        capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
-        openshift::writes::Writes,
-    },
-    wire::{Meta, Object, Raw, Undecodable},
+    systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
+    wire::{Meta, Object, Raw, Undecodable, Writes},
 };
 
 const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";

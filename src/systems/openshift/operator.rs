@@ -7,12 +7,11 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     CLUSTER_OPERATORS,
     version::{ClusterVersion, Update},
-    writes::Writes,
 };
 use crate::{
     model::{Message, Name, Resource, State, Target, Time},
     store::{Reach, Reader},
-    wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable},
+    wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable, Writes},
 };
 
 /// Updates last, and reboots the control plane's nodes.

@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::{POOL, POOLS, writes::Writes};
+use super::{POOL, POOLS};
 use crate::{
     model::{Counts, Fault, Observed, Resource, Rollout, State, Targets, digest},
     store::{Reach, Reader},
-    wire::{Condition, Conditions, IntOrString, Meta, Object, Raw, Text, Undecodable, or_default},
+    wire::{Condition, Conditions, IntOrString, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
 };
 
 /// Conditions that stop the whole pool. Each is its own reason.

@@ -3,11 +3,11 @@
 use compact_str::CompactString;
 use serde::Deserialize;
 
-use super::{CLUSTER_VERSIONS, writes::Writes};
+use super::CLUSTER_VERSIONS;
 use crate::{
     model::{Fault, Header, Resource, Time, Versions, digest},
     store::{Reach, Reader},
-    wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, Text, Undecodable, or_default},
+    wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, Text, Undecodable, Writes, or_default},
 };
 
 #[derive(PartialEq)]

@@ -1,6 +1,7 @@
 //! When an object was last written, which bounds the events that leave no timestamp of their own.
 
-use crate::{model::Time, wire::Meta};
+use super::Meta;
+use crate::model::Time;
 
 /// From `managedFields`, which an API server always sends and most dumps lack.
 #[derive(Clone, Copy)]
