@@ -1,6 +1,6 @@
 pub mod fixtures;
 mod live;
 mod pools;
-pub mod properties;
+mod properties;
 mod recordings;
 mod updates;

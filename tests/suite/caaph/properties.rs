@@ -12,7 +12,7 @@ use rollout_exporter::{
 use serde_json::{Value, json};
 
 use super::fixtures::*;
-use crate::harness::{World, edit};
+use crate::harness::{World, damage, edit};
 
 /// Damages a few of the objects at random, many times over. The same objects must give the same
 /// metrics in any order, and each rollout's counts must be those of its targets.
@@ -22,10 +22,7 @@ pub fn withstands_damage(systems: fn() -> Vec<Box<dyn System>>, objects: &[(&'st
         let mut objects = objects.to_vec();
         for _ in 0..rng.usize(..8) {
             let (_, object) = rng.choice(&mut objects).unwrap();
-            let name = object["metadata"]["name"].clone();
             damage(object, &mut rng);
-            // Two objects under one name would be one object.
-            *object = edit(object, json!({"metadata": {"name": name}}));
         }
         let [first, second] = [(); 2].map(|()| {
             rng.shuffle(&mut objects);
@@ -41,21 +38,6 @@ pub fn withstands_damage(systems: fn() -> Vec<Box<dyn System>>, objects: &[(&'st
         });
         assert_eq!(first, second, "seed {seed}");
     }
-}
-
-fn damage(value: &mut Value, rng: &mut Rng) {
-    let children: Vec<_> = match value {
-        Value::Object(fields) => fields.values_mut().collect(),
-        Value::Array(items) => items.iter_mut().collect(),
-        _ => Vec::new(),
-    };
-    let Some(child) = rng.choice(children) else { return };
-    if (child.is_object() || child.is_array()) && rng.u8(..4) > 0 {
-        return damage(child, rng);
-    }
-    let odd =
-        [json!(null), json!(i64::MIN), json!(i64::MAX), json!(""), json!("False"), json!("é{{"), json!([]), json!({})];
-    *child = rng.choice(odd).unwrap();
 }
 
 #[test]

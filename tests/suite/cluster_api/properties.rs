@@ -9,11 +9,8 @@ use serde_json::json;
 
 use super::fixtures::{Flag, KINDS, NAME, Pool, STYLES, Scene};
 use crate::{
-    harness::World,
-    openshift::{
-        fixtures::condition,
-        properties::{assert_order_is_irrelevant, damage},
-    },
+    harness::{World, assert_order_is_irrelevant, damage_body},
+    openshift::fixtures::condition,
 };
 
 fn any_pool(rng: &mut Rng) -> Pool {
@@ -51,7 +48,7 @@ fn states_sum_to_the_total_in_any_order_and_damage_never_panics() {
         objects.extend(pool.machine_objects().into_iter().map(|machine| (&MACHINES, machine)));
         let is_damaged = round % 2 == 1;
         if is_damaged {
-            objects.iter_mut().for_each(|(_, object)| damage(object, &mut rng));
+            objects.iter_mut().for_each(|(_, object)| damage_body(object, &mut rng));
         }
         let report = assert_order_is_irrelevant(&mut objects, &mut rng).report(pool.resource.kind, NAME);
         let total = pool.machines.len().max(if report.counters_only { pool.replicas } else { 0 });

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use super::fixtures::{child, children_of, define, mutate, parent, world_of};
-use crate::harness::edit;
+use super::fixtures::{child, children_of, define, parent, world_of};
+use crate::harness::{damage, edit};
 
 const RELEASE: &str = "
 version: 1
@@ -91,7 +91,7 @@ fn the_order_of_arrival_is_irrelevant_whatever_the_damage() {
         let sites = ["Done", "Busy", "Failed", "Paused"].map(|phase| (children_of(definition), site(phase, phase)));
         let mut objects = [&sites[..], &[(definition.resource, release(5))]].concat();
         let damaged = &mut objects[random.usize(..5)].1;
-        *damaged = mutate(damaged, &mut random);
+        damage(damaged, &mut random);
         let [first, second] = [(); 2].map(|()| {
             random.shuffle(&mut objects);
             let mut world = world_of(definition);

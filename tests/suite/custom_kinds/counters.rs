@@ -1,8 +1,8 @@
 use rollout_exporter::model::State;
 use serde_json::{Value, json};
 
-use super::fixtures::{define, define_example, mutate, parent, world_of};
-use crate::harness::{edit, minutes};
+use super::fixtures::{define, define_example, parent, world_of};
+use crate::harness::{damaged, edit, minutes};
 
 const STRICT: &str = "
 version: 1
@@ -192,7 +192,7 @@ fn any_counters_sum_to_the_total_and_any_damage_is_survived() {
         assert_eq!((counts.total(), counts[State::Failed]), (size, failed.min(size)));
         assert!(counts.up_to_date() <= current.min(ready));
 
-        world.put(definition.resource, &mutate(&object, &mut random));
+        world.put(definition.resource, &damaged(&object, &mut random));
         assert!(world.find("App", "ns/web").is_some());
     }
 }

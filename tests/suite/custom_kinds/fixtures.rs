@@ -60,25 +60,3 @@ pub fn child(owner_kind: &str, name: &str, spec: Value, status: Value) -> Value 
     let owner = json!({"apiVersion": "example.com/v1", "kind": owner_kind, "name": "web", "uid": "u1"});
     json!({"metadata": {"name": name, "namespace": "ns", "uid": name, "ownerReferences": [owner]}, "spec": spec, "status": status})
 }
-
-/// The object with one value, other than its name and namespace, replaced by something unexpected.
-pub fn mutate(object: &Value, random: &mut fastrand::Rng) -> Value {
-    let mut damaged = object.clone();
-    let mut place = &mut damaged[["metadata", "spec", "status"][random.usize(..3)]];
-    while random.u8(..5) > 0 && place.as_object().is_some_and(|members| !members.is_empty()) {
-        let members = place.as_object_mut().unwrap();
-        let index = random.usize(..members.len());
-        place = members.values_mut().nth(index).unwrap();
-    }
-    let deep = (0..150).fold(json!(1), |inner, _| json!([inner]));
-    let surprises =
-        json!([null, -1, 1.5, u32::MAX, i64::MAX, i64::MIN, u64::MAX, "", "é\n", true, [], [null, {}], {"a": 1}, deep]);
-    *place = random.choice(surprises.as_array().unwrap()).unwrap().clone();
-    if !damaged["metadata"].is_object() {
-        damaged["metadata"] = json!({});
-    }
-    for key in ["name", "namespace"] {
-        damaged["metadata"][key] = object["metadata"][key].clone();
-    }
-    damaged
-}

@@ -5,10 +5,7 @@ use rollout_exporter::{
 use serde_json::{Value, json};
 
 use super::fixtures::bundle;
-use crate::{
-    custom_kinds::fixtures::mutate,
-    harness::{World, edit, minutes},
-};
+use crate::harness::{World, damaged, edit, minutes};
 
 const WEB: &str = "fleet-default/web";
 
@@ -163,7 +160,7 @@ fn any_counters_sum_to_the_total_and_any_damage_is_survived() {
         assert_eq!(summary["desiredReady"], counts.total());
         assert!(counts[State::Updated] <= summary["ready"].as_u64().unwrap() + summary["modified"].as_u64().unwrap());
 
-        world.put(&BUNDLES, &mutate(&object, &mut random));
+        world.put(&BUNDLES, &damaged(&object, &mut random));
         assert!(world.find("Bundle", WEB).is_some());
     }
 }

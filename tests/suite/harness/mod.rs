@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod control_plane;
+mod damage;
 mod exporter;
 mod files;
 mod http;
@@ -13,6 +14,7 @@ mod samples;
 mod world;
 
 pub use control_plane::{ControlPlane, stub_crd};
+pub use damage::{assert_order_is_irrelevant, damage, damage_body, damaged, pointers};
 pub use exporter::{Exporter, exporter_command, failure_of};
 pub use files::{assert_current, project_path, shared_path};
 pub use http::{Reply, agent, get, send};

@@ -9,10 +9,7 @@ use rollout_exporter::{
 use serde_json::json;
 
 use super::fixtures::*;
-use crate::{
-    harness::{World, edit, minutes},
-    openshift::properties::{assert_order_is_irrelevant, damage},
-};
+use crate::harness::{World, assert_order_is_irrelevant, damage_body, edit, minutes};
 
 fn any_machine(name: &str, rng: &mut Rng) -> Machine {
     let moment = |rng: &mut Rng| World::start_time().minus(minutes(rng.u64(..300)));
@@ -42,7 +39,7 @@ fn every_claim_is_counted_once_in_any_order_and_damage_never_panics() {
         let parts = machines.iter().flat_map(Machine::objects).chain([(&NODE_POOLS, &pool)]);
         let mut objects: Vec<_> = parts.map(|(resource, object)| (resource, object.clone())).collect();
         for (_, object) in objects.iter_mut().filter(|_| round % 2 == 1) {
-            damage(object, &mut rng);
+            damage_body(object, &mut rng);
         }
         let report = report(&mut assert_order_is_irrelevant(&mut objects, &mut rng));
         let (Some(counts), Some(outdated)) = (report.counts, report.outdated) else {

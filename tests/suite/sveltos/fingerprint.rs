@@ -6,8 +6,7 @@ use fastrand::Rng;
 use rollout_exporter::systems::sveltos::{Fingerprint, ProfileSpec};
 use serde_json::{Value, json};
 
-use super::properties::{mutate, pointers};
-use crate::harness::shared_path;
+use crate::harness::{damage, pointers, shared_path};
 
 fn identity(text: &str) -> (Fingerprint, String) {
     let spec: ProfileSpec = serde_json::from_str(text).unwrap();
@@ -113,7 +112,7 @@ fn key_order_and_empty_fields_change_nothing_and_no_input_panics() {
             let text = reworded(&spec, false, &mut rng);
             assert_eq!(identity(&text), identity(&spec.to_string()), "{text}");
             let mut damaged = spec.clone();
-            (0..3).for_each(|_| mutate(&mut damaged, &mut rng));
+            (0..3).for_each(|_| damage(&mut damaged, &mut rng));
             let parsed = serde_json::from_str::<ProfileSpec>(&damaged.to_string());
             accepted += u32::from(parsed.map(|spec| spec.fingerprint(true)).is_ok());
         }

@@ -11,34 +11,10 @@ use super::{
     fixtures::{cluster, profile, references, spec, summary},
     scene::{KIND, QUOTA, UNHEALTHY},
 };
-use crate::harness::{World, edit, minutes};
+use crate::harness::{World, damage, edit, minutes};
 
 const CLUSTERS: [&str; 6] = ["c1", "c2", "c3", "c4", "c5", "c6"];
 const PROFILES: [&str; 2] = ["ingress", "base"];
-
-/// The JSON pointer of everything inside the value.
-pub fn pointers(value: &Value) -> Vec<String> {
-    let children: Vec<_> = match value {
-        Value::Object(fields) => {
-            fields.iter().map(|(key, child)| (format!("/{}", key.replace('/', "~1")), child)).collect()
-        }
-        Value::Array(items) => items.iter().enumerate().map(|(index, child)| (format!("/{index}"), child)).collect(),
-        _ => Vec::new(),
-    };
-    let below = |(step, child): (String, _)| {
-        pointers(child).into_iter().chain([String::new()]).map(move |rest| format!("{step}{rest}"))
-    };
-    children.into_iter().flat_map(below).collect()
-}
-
-pub fn mutate(value: &mut Value, rng: &mut Rng) {
-    let oddities = json!([
-        null, true, -1, 0, 4_294_967_295_u32, i64::MIN, u64::MAX, 1e300, "", "é%", "99999999999999999999h",
-        "9999-12-31T23:59:59Z", "1970-01-01T00:00:01Z", [], [null], {}, {"name": []},
-    ]);
-    let pointer = rng.choice(pointers(value)).unwrap();
-    *value.pointer_mut(&pointer).unwrap() = rng.choice(oddities.as_array().unwrap()).unwrap().clone();
-}
 
 fn random_fleet(rng: &mut Rng) -> Vec<(&'static Resource, Value)> {
     let some = |rng: &mut Rng, share| CLUSTERS.into_iter().filter(|_| rng.f32() < share).collect::<Vec<_>>();
@@ -127,9 +103,8 @@ fn damaged_objects_never_panic_and_leave_nothing_behind() {
         let mut world = world_of(&objects);
         for (resource, object) in &objects {
             let mut damaged = object.clone();
-            (0..2).for_each(|_| mutate(&mut damaged, &mut rng));
-            let identity = json!({"name": object["metadata"]["name"], "namespace": object["metadata"]["namespace"]});
-            world.put(resource, &edit(&damaged, json!({"metadata": identity})));
+            (0..2).for_each(|_| damage(&mut damaged, &mut rng));
+            world.put(resource, &damaged);
             world.advance(minutes(1));
         }
         world.restart();
