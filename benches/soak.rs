@@ -69,13 +69,11 @@ fn main() {
             thread::sleep(ROLLOUT_INTERVAL);
         }
         let samples = exporter.scrape();
-        let [memory, files] =
-            ["process_resident_memory_bytes", "process_open_fds"].map(|metric| samples.value(metric, &[]).unwrap());
+        // The kernel takes back the pages of the binary as it likes, which could hide a leak.
+        let memory = exporter.process.mebibytes("RssAnon");
+        let files = samples.value("process_open_fds", &[]).unwrap();
         let shown = samples.matching("fleet_rollout_labels", &[]).len();
-        println!(
-            "minute {minute}: {made} rollouts made, {shown} shown, {:.2} MiB, {files} open files",
-            memory / 1_048_576.0
-        );
+        println!("minute {minute}: {made} rollouts made, {shown} shown, {memory:.2} MiB, {files} open files");
         readings.push((memory, files));
     }
     let (earlier, later) = readings[WARM_UP_MINUTES..].split_at((readings.len() - WARM_UP_MINUTES) / 2);
@@ -83,5 +81,5 @@ fn main() {
         readings.iter().fold((0.0, 0.0), |(a, b), (memory, files)| (memory.max(a), files.max(b)))
     };
     let (before, after) = (highest(earlier), highest(later));
-    assert!(after.0 <= before.0 * 1.05 && after.1 <= before.1 + 2.0, "grew from {before:?} to {after:?}");
+    assert!(after.0 <= before.0 + 0.5 && after.1 <= before.1 + 2.0, "grew from {before:?} to {after:?}");
 }

@@ -61,9 +61,7 @@ impl Subject {
 
     /// The highest resident size so far.
     pub fn peak_mebibytes(&self) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
-        kibibytes.unwrap().parse::<f64>().unwrap() / 1024.0
+        self.process.mebibytes("VmHWM")
     }
 
     pub fn scrape(&self) -> String {

@@ -80,6 +80,13 @@ impl Process {
         self.child.id()
     }
 
+    /// A size from `/proc/PID/status`, such as `VmHWM`.
+    pub fn mebibytes(&self, field: &str) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix(" kB"));
+        kibibytes.unwrap().trim_start_matches(':').trim().parse::<f64>().unwrap() / 1024.0
+    }
+
     /// Standard output and standard error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap()).into_owned()
