@@ -33,6 +33,8 @@ use crate::{
 };
 
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
+/// Rounds that a 404 asks for come ever further apart, up to this: each asks about every group.
+const HURRIED_GAP: Duration = Duration::from_secs(29);
 /// Discovery is the probe that notices the end of an outage and wakes the watchers.
 const DISCOVERY_RETRY_CAP: Duration = Duration::from_secs(10);
 
@@ -71,7 +73,7 @@ pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<Req
                     context.pacing.wake_all();
                 }
                 backoff.reset();
-                let least = if hurried { hurried_backoff.next(DISCOVERY_INTERVAL) } else { Duration::ZERO };
+                let least = if hurried { hurried_backoff.next(Duration::MAX).min(HURRIED_GAP) } else { Duration::ZERO };
                 (least, watch_timeout.min(DISCOVERY_INTERVAL))
             }
             Err(failure) => {

@@ -183,7 +183,8 @@ impl Watcher {
         self.context.engine.lock().set_health(self.feed.id, Health::Synced, Time::now());
         match self.failing.take() {
             None => self.backoff.reset(),
-            Some(Some(StatusCode::GONE)) => {}
+            // An expired version is routine, and not worth a log line.
+            Some(Some(StatusCode::GONE)) => self.context.pacing.wake_all(),
             Some(_) => {
                 tracing::info!(resource = %self.feed.resource, namespace = self.feed.namespace, "watching again");
                 self.context.pacing.wake_all();
