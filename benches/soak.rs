@@ -1,6 +1,7 @@
 //! Churns names, labels and CRDs on a real API server, and fails unless the exporter's memory and open
 //! files stay flat.
 
+#[allow(dead_code, unused_imports)]
 #[path = "../tests/suite/harness/mod.rs"]
 mod harness;
 

@@ -1,10 +1,12 @@
 //! Measures the exporter on a real API server, beside kube-state-metrics when given its path, and on
 //! replayed fleets of other shapes. `docs/performance.md` has the method and the current figures.
 
+#[allow(dead_code, unused_imports)]
 #[path = "../../tests/suite/harness/mod.rs"]
 mod harness;
 
 mod figures;
+mod floor;
 mod objects;
 mod reference;
 mod shapes;

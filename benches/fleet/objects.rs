@@ -121,7 +121,7 @@ pub fn node_pool(nodes: usize) -> Fleet {
 
 /// `outer * inner` copies of the template, with their two indices in place of `@A` and `@B`.
 fn batch(resource: &'static Resource, mut template: Value, outer: usize, inner: usize) -> Batch {
-    let api_version = format!("{}/{}", resource.group, resource.versions[0]).trim_start_matches('/').to_owned();
+    let api_version = resource.api_version(resource.versions[0]);
     let write = |fields: Value| json!({"manager": "manager", "operation": "Update", "apiVersion": api_version, "time": CREATED, "fieldsType": "FieldsV1", "fieldsV1": fields});
     let mut status_write = write(json!({"f:status": owned_fields(&template["status"])}));
     status_write["subresource"] = "status".into();

@@ -1,8 +1,6 @@
 //! The reference fleet on a real etcd and kube-apiserver.
 
 use std::{
-    fs,
-    io::Read,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
     time::{Duration, Instant},
@@ -15,6 +13,7 @@ use serde_json::json;
 use crate::{
     Options,
     figures::{Figures, percentile},
+    floor::{skim_list, thread_cpu_seconds},
     harness::{ControlPlane, agent, eventually, send},
     objects::{Fleet, NAMESPACE, profile_name, profile_spec, summary_name, summary_status, sveltos},
     subject::{EXPORTER, Subject, cpu_seconds},
@@ -32,7 +31,7 @@ pub fn measure(options: &Options) {
     let mut bench = Bench { control_plane: ControlPlane::start(), fleet, figures: Figures::default() };
     bench.load();
     for _ in 0..options.runs {
-        bench.read_only();
+        bench.read_only("reading alone", "limit=500&resourceVersion=0");
         let kubeconfig = bench.control_plane.kubeconfig();
         let mut subjects = vec![bench.sync(|| Subject::exporter(&options.exporter, &kubeconfig))];
         subjects.extend(options.peer.as_ref().map(|peer| bench.sync(|| Subject::peer(peer, &kubeconfig))));
@@ -40,6 +39,7 @@ pub fn measure(options: &Options) {
         bench.record_each("Scrape, settled (ms)", &subjects, Subject::scrape_milliseconds);
         bench.latency(&subjects[0]);
         bench.idle(&subjects);
+        bench.read_only("reading consistent pages", "limit=500");
         bench.roll(&subjects);
         bench.relist(&subjects);
         bench.record_each("Peak memory, through a relist (MiB)", &subjects, Subject::peak_mebibytes);
@@ -114,59 +114,28 @@ impl Bench {
         }
     }
 
-    /// The floor: the exporter's list requests, with the bytes thrown away.
-    fn read_only(&mut self) {
-        let thread_cpu = || {
-            fs::read_to_string("/proc/thread-self/schedstat")
-                .unwrap()
-                .split(' ')
-                .next()
-                .unwrap()
-                .parse::<f64>()
-                .unwrap()
-                / 1e9
-        };
-        let (started, cpu_before) = (Instant::now(), thread_cpu());
-        for resource in self.fleet.batches.iter().map(|batch| batch.resource) {
-            let mut token = String::new();
-            loop {
-                token = self.skim_page(&format!(
-                    "/apis/{}/v1beta1/{}?limit=500&continue={token}",
-                    resource.group, resource.plural
-                ));
-                if token.is_empty() {
-                    break;
-                }
-            }
-        }
-        self.figures.record("Time until synced (s)", "reading alone", started.elapsed().as_secs_f64());
-        self.figures.record("CPU until synced (s)", "reading alone", thread_cpu() - cpu_before);
+    fn server_cpu_seconds(&self) -> f64 {
+        cpu_seconds(self.control_plane.api_server().id())
     }
 
-    /// Returns the token of the next page, which a list of custom resources has at its very end.
-    fn skim_page(&self, path: &str) -> String {
-        const TAIL: usize = 1024;
-        let request =
-            self.control_plane.agent.get(self.control_plane.url() + path).header("authorization", "Bearer admin");
-        let mut body = request.call().unwrap().into_body().into_reader();
-        let (mut buffer, mut tail) = (vec![0; 64 << 10], Vec::new());
-        while let length @ 1.. = body.read(&mut buffer).unwrap() {
-            tail.drain(..tail.len().saturating_sub(TAIL));
-            tail.extend_from_slice(&buffer[length.saturating_sub(TAIL)..length]);
+    fn read_only(&mut self, column: &'static str, first_query: &str) {
+        let (started, cpu_before, server_before) = (Instant::now(), thread_cpu_seconds(), self.server_cpu_seconds());
+        for batch in &self.fleet.batches {
+            skim_list(&self.control_plane, batch.resource, first_query);
         }
-        let tail = String::from_utf8_lossy(&tail);
-        tail.rsplit_once(r#""continue":""#).and_then(|(_, rest)| rest.split('"').next()).unwrap().to_owned()
+        self.figures.record("Time until synced (s)", column, started.elapsed().as_secs_f64());
+        self.figures.record("CPU until synced (s)", column, thread_cpu_seconds() - cpu_before);
+        self.figures.record("API server's CPU meanwhile (s)", column, self.server_cpu_seconds() - server_before);
     }
 
     fn sync(&mut self, start: impl FnOnce() -> Subject) -> Subject {
-        let server_cpu = || cpu_seconds(self.control_plane.api_server().id());
-        let (started, server_before) = (Instant::now(), server_cpu());
+        let (started, server_before) = (Instant::now(), self.server_cpu_seconds());
         let subject = start();
         subject.await_counts(&self.fleet, self.fleet.targets, 0);
         let measured = [
             ("Time until synced (s)", started.elapsed().as_secs_f64()),
             ("CPU until synced (s)", subject.cpu_seconds()),
-            ("API server's CPU meanwhile (s)", server_cpu() - server_before),
+            ("API server's CPU meanwhile (s)", self.server_cpu_seconds() - server_before),
             ("Peak memory, first sync (MiB)", subject.peak_mebibytes()),
         ];
         for (row, value) in measured {

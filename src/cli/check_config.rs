@@ -12,6 +12,7 @@ use super::{
 use crate::{
     engine::{Engine, Health, Report, Selection, Snapshot},
     model::{State, Target, printable},
+    source::cluster::Freshness,
     systems::{
         self,
         custom::{self, Definition, NOT_CREATED},
@@ -55,7 +56,7 @@ async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result
     let available: Vec<_> = definitions.iter().map(|definition| definition.system()).collect();
     let selection = inputs.selection(&available)?;
 
-    let pipeline = answered(inputs.start(available, selection).await?).await?;
+    let pipeline = answered(inputs.start(available, selection, Freshness::Latest).await?).await?;
     let mut engine = pipeline.engine.lock();
     let snapshot = engine.snapshot(pipeline.time.now());
     for definition in definitions {

@@ -11,7 +11,11 @@ use crate::{
     engine::{Engine, Selection, Settings, SharedEngine, find_kind},
     metrics::RequestCounts,
     model::{Deadline, Kind, Time},
-    source::{TimeSource, cluster, demo, dump},
+    source::{
+        TimeSource,
+        cluster::{self, Freshness},
+        demo, dump,
+    },
     systems::{
         self, System,
         custom::{self, Definition},
@@ -136,7 +140,12 @@ impl Inputs {
     }
 
     /// A dump has been read when this returns. A cluster is ready when the engine says so.
-    pub async fn start(&self, available: Vec<Box<dyn System>>, selection: Selection) -> Result<Pipeline> {
+    pub async fn start(
+        &self,
+        available: Vec<Box<dyn System>>,
+        selection: Selection,
+        first_list: Freshness,
+    ) -> Result<Pipeline> {
         if self.at.is_some() && self.from_file.is_empty() {
             return Err(BadUsage("--at sets the clock for a dump; add --from-file".to_owned()).into());
         }
@@ -150,7 +159,7 @@ impl Inputs {
             tasks.spawn(async { Ok(demo::run(engine).await) });
         } else if self.from_file.is_empty() {
             let connection = cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
-            tasks.spawn(cluster::run(connection, engine.clone(), requests.clone()));
+            tasks.spawn(cluster::run(connection, first_list, engine.clone(), requests.clone()));
         } else {
             dump::load(&mut engine.lock(), &self.from_file, time.now())?;
         }

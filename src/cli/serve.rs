@@ -10,6 +10,7 @@ use super::pipeline::Inputs;
 use crate::{
     metrics::LabelAllowlist,
     server::{self, App, ListenAddress},
+    source::cluster::Freshness,
 };
 
 #[derive(Args)]
@@ -30,7 +31,7 @@ pub struct Options {
 pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
     let available = inputs.available_systems()?;
     let selection = inputs.selection(&available)?;
-    let mut pipeline = inputs.start(available, selection).await?;
+    let mut pipeline = inputs.start(available, selection, Freshness::Cached).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let app = App { engine: pipeline.engine.clone(), time: pipeline.time };
     let router = server::router(app, LabelAllowlist::new(&options.label_allowlist), pipeline.requests.clone());

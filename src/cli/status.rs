@@ -17,6 +17,7 @@ use crate::{
     engine::{Engine, Health},
     model::{Kind, Phase, Time},
     source::TimeSource,
+    source::cluster::Freshness,
     view::RolloutList,
 };
 
@@ -82,7 +83,7 @@ async fn show_all(inputs: &Inputs, format: Format) -> Result<()> {
     let available = inputs.available_systems()?;
     let selection = inputs.selection(&available)?;
     let is_namespaced = !selection.namespaces.is_empty();
-    let mut pipeline = inputs.start(available, selection).await?;
+    let mut pipeline = inputs.start(available, selection, Freshness::Latest).await?;
     let now = first_look(&mut pipeline).await?;
     let list = RolloutList::of(&mut pipeline.engine.lock(), now, |_| true);
     let warnings = &list.sight.warnings;

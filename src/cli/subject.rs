@@ -11,6 +11,7 @@ use super::{
 use crate::{
     engine::{Selection, find_kind},
     model::Kind,
+    source::cluster::Freshness,
     view::{Miss, Wanted},
 };
 
@@ -48,7 +49,8 @@ impl Subject {
         };
         // The namespace still picks the rollout when its targets must be read from everywhere.
         let namespaces = if kind.fits_in_a_namespace() { namespaces } else { Vec::new() };
-        let pipeline = inputs.start(available, Selection { kinds: vec![kind], namespaces }).await?;
+        // A cache might not yet have the change that was applied just before this command.
+        let pipeline = inputs.start(available, Selection { kinds: vec![kind], namespaces }, Freshness::Latest).await?;
         Ok((Wanted { kind, namespace, name: self.name }, pipeline))
     }
 

@@ -14,6 +14,13 @@ pub struct Resource {
     pub selector: Option<&'static str>,
 }
 
+impl Resource {
+    /// As an object's `apiVersion` has it: `karpenter.sh/v1`, or `v1`.
+    pub fn api_version(&self, version: &str) -> String {
+        if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
+    }
+}
+
 impl PartialEq for Resource {
     fn eq(&self, other: &Self) -> bool {
         self.kind == other.kind && self.group == other.group

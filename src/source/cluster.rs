@@ -8,6 +8,8 @@ mod api;
 mod backoff;
 mod connect;
 mod discovery;
+mod envelope;
+mod freshness;
 mod watcher;
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
@@ -19,6 +21,7 @@ use tokio::{
 };
 
 pub use connect::{Connection, connect};
+pub use freshness::Freshness;
 
 use self::{
     api::{Api, Failure},
@@ -50,7 +53,12 @@ struct Context {
 }
 
 /// Runs until a task dies, which must end the process: a frozen watch would be served as the truth.
-pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<RequestCounts>) -> Result<Infallible> {
+pub async fn run(
+    connection: Connection,
+    first_list: Freshness,
+    engine: SharedEngine,
+    requests: Arc<RequestCounts>,
+) -> Result<Infallible> {
     let (stale_after, feeds, kinds) = {
         let engine = engine.lock();
         (engine.settings().stale_after, engine.feeds(), engine.kinds().to_vec())
@@ -59,7 +67,8 @@ pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<Req
     let api = Api::new(connection, requests, watch_timeout);
     let context =
         Arc::new(Context { api, engine, pacing: Pacing::default(), rediscover: Default::default(), watch_timeout });
-    let mut supervisor = Supervisor { context: context.clone(), feeds, running: HashMap::new(), tasks: JoinSet::new() };
+    let mut supervisor =
+        Supervisor { context: context.clone(), feeds, first_list, running: HashMap::new(), tasks: JoinSet::new() };
     let mut discovery = Discovery::new(kinds);
     let (mut backoff, mut hurried_backoff) = (Backoff::default(), Backoff::default());
     let (mut failing, mut hurried) = (false, false);
@@ -103,6 +112,7 @@ pub async fn run(connection: Connection, engine: SharedEngine, requests: Arc<Req
 struct Supervisor {
     context: Arc<Context>,
     feeds: Vec<Feed>,
+    first_list: Freshness,
     running: HashMap<FeedId, (Endpoint, AbortHandle)>,
     tasks: JoinSet<Infallible>,
 }
@@ -135,7 +145,9 @@ impl Supervisor {
             } else if engine.health(feed.id) == Health::Absent {
                 engine.set_health(feed.id, Health::Syncing, now);
             }
-            let watcher = Watcher::new(self.context.clone(), feed.clone(), endpoint.clone());
+            // A cache could be behind what the watcher of the other version has shown.
+            let freshness = if was_running { Freshness::Latest } else { self.first_list.clone() };
+            let watcher = Watcher::new(self.context.clone(), feed.clone(), endpoint.clone(), freshness);
             self.running.insert(feed.id, (endpoint.clone(), self.tasks.spawn(watcher.run())));
         }
     }

@@ -5,6 +5,7 @@ mod chaos;
 mod connections;
 mod content;
 mod discovery;
+mod lists;
 mod pacing;
 
 use rollout_exporter::{
@@ -27,6 +28,7 @@ const CLUSTERS: [&str; 3] = ["c1", "c2", "c3"];
 const COMPLETE: &str = "complete 3/3: 3 updated";
 const ONE_FAILED: &str = "progressing 2/3: 2 updated, 1 failed";
 const BLIND: &str = "unknown ?/3: 3 unknown";
+const SUMMARY_WATCHES: &str = "clustersummaries?watch";
 
 /// With the finished rollout `web` on three clusters.
 fn small_fleet() -> ControlPlane {

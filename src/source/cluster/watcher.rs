@@ -3,8 +3,6 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use http::StatusCode;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use super::{
@@ -12,6 +10,8 @@ use super::{
     api::{Failure, Reply},
     backoff::Backoff,
     discovery::Endpoint,
+    envelope::{Cursor, refusal, split_event},
+    freshness::{Freshness, next_page},
 };
 use crate::{
     engine::{Feed, Health},
@@ -21,24 +21,10 @@ use crate::{
     wire::{Raw, Text},
 };
 
-const PAGE_SIZE: &str = "500";
 /// The watch after a failure is this short, so that a quiet resource soon proves its link again.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long past its own timeout a watch may stay silent.
 const SILENCE_GRACE: Duration = Duration::from_secs(5);
-
-#[derive(Deserialize)]
-struct Page {
-    metadata: Cursor,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Cursor {
-    resource_version: Text,
-    #[serde(default)]
-    r#continue: Text,
-}
 
 pub struct Watcher {
     context: Arc<Context>,
@@ -46,20 +32,22 @@ pub struct Watcher {
     endpoint: Endpoint,
     /// Where the next watch starts. `None` calls for a list.
     resource_version: Option<Text>,
+    /// What the next list asks for.
+    freshness: Freshness,
     backoff: Backoff,
     /// The present run of failures has been logged with this status.
     failing: Option<Option<StatusCode>>,
 }
 
 impl Watcher {
-    pub fn new(context: Arc<Context>, feed: Feed, endpoint: Endpoint) -> Self {
-        Self { context, feed, endpoint, resource_version: None, backoff: Backoff::default(), failing: None }
+    pub fn new(context: Arc<Context>, feed: Feed, endpoint: Endpoint, freshness: Freshness) -> Self {
+        Self { context, feed, endpoint, resource_version: None, freshness, backoff: Backoff::default(), failing: None }
     }
 
     pub async fn run(mut self) -> Infallible {
         loop {
             let step = match self.resource_version.clone() {
-                None => self.list().await,
+                None => self.list().await.inspect_err(|failure| self.fall_back_to_pages(failure)),
                 Some(version) => self.watch(&version).await,
             };
             if let Err(failure) = step {
@@ -69,9 +57,26 @@ impl Watcher {
         }
     }
 
+    /// A cache can lag for good, and a list in one piece can outlast the server's time limit. Pages
+    /// always work, but are no cure for a refusal, and would add to the load of a server that says 429.
+    fn fall_back_to_pages(&mut self, failure: &Failure) {
+        if !matches!(failure.code(), Some(StatusCode::TOO_MANY_REQUESTS | StatusCode::FORBIDDEN)) {
+            self.freshness = Freshness::Latest;
+        }
+    }
+
+    fn call_for_list(&mut self) {
+        if let Some(version) = self.resource_version.take() {
+            self.freshness = Freshness::NotOlderThan(version);
+        }
+    }
+
     fn record(&mut self, failure: &Failure) {
-        let Feed { id, resource, namespace, .. } = &self.feed;
         let code = failure.code();
+        if matches!(code, Some(StatusCode::GONE | StatusCode::NOT_FOUND)) || matches!(failure, Failure::Malformed(_)) {
+            self.call_for_list();
+        }
+        let Feed { id, resource, namespace, .. } = &self.feed;
         let is_news = self.failing.replace(code) != Some(code);
         let mut engine = self.context.engine.lock();
         if code == Some(StatusCode::FORBIDDEN) {
@@ -90,9 +95,6 @@ impl Watcher {
         if code == Some(StatusCode::NOT_FOUND) {
             self.context.rediscover.notify_one();
         }
-        if matches!(code, Some(StatusCode::GONE | StatusCode::NOT_FOUND)) || matches!(failure, Failure::Malformed(_)) {
-            self.resource_version = None;
-        }
         if code == Some(StatusCode::GONE) {
             return;
         }
@@ -106,10 +108,8 @@ impl Watcher {
         let Feed { resource, namespace, selector, .. } = &self.feed;
         let root = if resource.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", resource.group) };
         let scope = namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-        let given = parameters.iter().copied().chain(selector.map(|selector| ("labelSelector", selector)));
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(given.filter(|(_, value)| !value.is_empty()))
-            .finish();
+        let pairs = parameters.iter().copied().chain(selector.map(|selector| ("labelSelector", selector)));
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         let path = format!("{root}/{}{scope}/{}?{query}", &*self.endpoint.version, &*self.endpoint.plural);
         self.context
             .api
@@ -119,9 +119,9 @@ impl Watcher {
 
     async fn list(&mut self) -> Result<(), Failure> {
         self.context.engine.lock().begin_list(self.feed.id);
-        let mut cursor = self.list_page("").await?;
+        let mut cursor = self.list_page(&self.freshness.first_page()).await?;
         while !cursor.r#continue.is_empty() {
-            cursor = self.list_page(&cursor.r#continue).await?;
+            cursor = self.list_page(&next_page(&cursor.r#continue)).await?;
         }
         self.context.engine.lock().commit_list(self.feed.id, Time::now());
         tracing::debug!(resource = %self.feed.resource, version = &*self.endpoint.version, "listed");
@@ -132,9 +132,8 @@ impl Watcher {
         Ok(())
     }
 
-    async fn list_page(&self, token: &str) -> Result<Cursor, Failure> {
-        let mut reply =
-            self.get("list", &[("limit", PAGE_SIZE), ("continue", token)], self.context.api.patience).await?;
+    async fn list_page(&self, query: &[(&str, &str)]) -> Result<Cursor, Failure> {
+        let mut reply = self.get("list", query, self.context.api.patience).await?;
         let mut splitter = Splitter::default();
         let mut cursor = None;
         while let Some(chunk) = reply.chunk().await? {
@@ -142,7 +141,7 @@ impl Watcher {
             splitter.feed(&chunk, |piece| {
                 match piece {
                     Piece::Item(json) => engine.stage(self.feed.id, Raw { json, version: &self.endpoint.version }, now),
-                    Piece::Document(json) => cursor = Some(serde_json::from_slice::<Page>(json)?.metadata),
+                    Piece::Document(json) => cursor = Some(Cursor::of(json)?),
                 }
                 Ok::<_, Failure>(())
             })?;
@@ -169,7 +168,7 @@ impl Watcher {
         let mut reply = self.get("watch", &parameters, timeout + SILENCE_GRACE).await?;
         if is_probe && self.context.engine.lock().health(self.feed.id) != Health::Synced {
             // Replaying the missed events would show each moment of the past as the present.
-            self.resource_version = None;
+            self.call_for_list();
             return Ok(());
         }
         let mut lines = Lines::default();
@@ -198,6 +197,10 @@ impl Watcher {
             return Ok(());
         }
         let (event_type, json) = split_event(line)?;
+        if event_type == b"ERROR" {
+            self.call_for_list();
+            return Err(refusal(json));
+        }
         let raw = Raw { json, version: &self.endpoint.version };
         let (mut engine, now) = (self.context.engine.lock(), Time::now());
         let version = match event_type {
@@ -205,60 +208,14 @@ impl Watcher {
             b"DELETED" => {
                 raw.salvage_meta().inspect(|meta| engine.delete(self.feed.id, meta)).map(|meta| meta.resource_version)
             }
-            b"BOOKMARK" => Some(serde_json::from_slice::<Page>(json)?.metadata.resource_version),
-            b"ERROR" => {
-                self.resource_version = None;
-                return Err(refusal(json));
-            }
+            b"BOOKMARK" => Some(Cursor::of(json)?.resource_version),
             _ => None,
         };
         // An event that names no object may have been about any, which only a list can put right.
-        self.resource_version = version.filter(|version| !version.is_empty());
-        if self.resource_version.is_none() {
-            return Err(Failure::Malformed("an event that names no object".to_owned()));
-        }
+        let version = version.filter(|version| !version.is_empty());
+        self.resource_version =
+            Some(version.ok_or_else(|| Failure::Malformed("an event that names no object".to_owned()))?);
         engine.set_health(self.feed.id, Health::Synced, now);
         Ok(())
-    }
-}
-
-/// An event's type and its object.
-fn split_event(line: &[u8]) -> Result<(&[u8], &[u8]), Failure> {
-    #[derive(Deserialize)]
-    struct Event<'a> {
-        r#type: &'a str,
-        #[serde(borrow)]
-        object: &'a RawValue,
-    }
-    // The API server always writes this form, and recognising it saves a pass over the object.
-    let usual = || {
-        let rest = line.strip_prefix(br#"{"type":""#)?;
-        let (event_type, rest) = rest.split_at(memchr::memchr(b'"', rest)?);
-        Some((event_type, rest.strip_prefix(br#"","object":"#)?.strip_suffix(b"}")?))
-    };
-    if let Some(parts) = usual() {
-        return Ok(parts);
-    }
-    let event: Event<'_> = serde_json::from_slice(line)?;
-    Ok((event.r#type.as_bytes(), event.object.get().as_bytes()))
-}
-
-/// The failure that a `Status` inside a watch stands for.
-fn refusal(json: &[u8]) -> Failure {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Status {
-        code: u16,
-        details: Details,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Details {
-        retry_after_seconds: u64,
-    }
-    let status: Status = serde_json::from_slice(json).unwrap_or_default();
-    Failure::Refused {
-        code: StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
-        retry_after: Duration::from_secs(status.details.retry_after_seconds),
     }
 }

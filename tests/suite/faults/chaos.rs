@@ -40,6 +40,10 @@ fn random_object(rng: &mut Rng) -> (&'static Resource, Value) {
     (resource, if rng.u8(..25) == 0 { edit(&object, undecodable) } else { object })
 }
 
+fn in_pages_of_seven(path: &str) -> String {
+    path.replace("limit=500", "limit=7").replace("?resourceVersionMatch", "?limit=7&resourceVersionMatch")
+}
+
 fn counts(exporter: &Exporter) -> Vec<Sample> {
     let is_count = |sample: &Sample| {
         sample.name.starts_with("fleet_rollout_targets") || sample.name == "fleet_rollout_up_to_date_ratio"
@@ -71,7 +75,7 @@ fn a_long_running_exporter_agrees_with_a_new_one_and_with_a_dump() {
                 proxy.set(|path| if path.contains("watch=true") { Action::Refuse(410, None) } else { Action::Forward });
                 proxy.disconnect();
             }
-            9..19 => proxy.set(|path| Action::ForwardAs(path.replace("limit=500", "limit=7"))),
+            9..19 => proxy.set(|path| Action::ForwardAs(in_pages_of_seven(path))),
             19 => proxy.silence(),
             20..23 => restarted = start(),
             _ => {}

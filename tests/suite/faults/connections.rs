@@ -11,7 +11,7 @@ use std::{
 use rollout_exporter::{
     engine::{Engine, Selection, Settings},
     model::{Id, Kind, Resource, Rollout, Time},
-    source::cluster,
+    source::cluster::{self, Freshness},
     store::{Reach, Reader, Sink, Table},
     systems::{
         System,
@@ -21,14 +21,13 @@ use rollout_exporter::{
 };
 use serde_json::json;
 
-use super::{BLIND, COMPLETE, KIND, ONE_FAILED, add_rollout, last_summary, small_fleet};
+use super::{BLIND, COMPLETE, KIND, ONE_FAILED, SUMMARY_WATCHES, add_rollout, last_summary, small_fleet};
 use crate::{
     harness::{Action, Exporter, Proxy, eventually},
     sveltos::fixtures::{profile, spec},
 };
 
 const SUMMARY_LISTS: &str = "clustersummaries?limit";
-const SUMMARY_WATCHES: &str = "clustersummaries?watch";
 
 #[test]
 fn an_outage_at_the_start_or_later_makes_rollouts_unknown_until_it_ends() {
@@ -68,14 +67,14 @@ fn an_expired_version_causes_a_relist_of_which_no_scrape_sees_half() {
     let exporter = Exporter::with_kubeconfig(&proxy.kubeconfig, &[]).ready();
     exporter.expect(KIND, "web", COMPLETE);
 
-    // The first watch expires, and so does every list after its first page.
+    // The first watch expires, the cache cannot help, and every list expires after its first page.
     let expired = Arc::new(AtomicBool::new(false));
     let gone = json!({"type": "ERROR", "object": {"kind": "Status", "reason": "Expired", "code": 410}});
     proxy.set(move |path| match path {
         _ if path.contains(SUMMARY_WATCHES) && !expired.swap(true, Ordering::Relaxed) => {
             Action::Answer(format!("{gone}\n"))
         }
-        _ if path.contains("continue=") => Action::Refuse(410, None),
+        _ if path.contains("NotOlderThan") || path.contains("continue=") => Action::Refuse(410, None),
         _ => Action::ForwardAs(path.replace("limit=500", "limit=1")),
     });
     proxy.silence();
@@ -166,7 +165,12 @@ fn a_watch_task_that_dies_ends_the_source() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let Err(error) = runtime.block_on(async {
         let connection = cluster::connect(Some(&control_plane.kubeconfig()), None).await.unwrap();
-        tokio::time::timeout(Duration::from_secs(180), cluster::run(connection, engine, Arc::default())).await.unwrap()
+        tokio::time::timeout(
+            Duration::from_secs(180),
+            cluster::run(connection, Freshness::Latest, engine, Arc::default()),
+        )
+        .await
+        .unwrap()
     });
     assert!(error.to_string().starts_with("a watch task died"), "{error}");
 }
