@@ -12,7 +12,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use feeds::{Feed, FeedId, Gap, Health, ResourceReport};
 pub use report::{Clock, Report};
-pub use selection::{Selection, find_kind, suggest};
+pub use selection::Selection;
 
 use self::{feeds::Feeds, ledger::Ledger};
 use crate::{
@@ -123,7 +123,7 @@ impl Engine {
         self.feeds.answered(feed, health, now);
     }
 
-    /// Changes may be going unseen, so the time from now until the next answer counts toward no stall.
+    /// Changes may be going unseen, so no rollout that needs the feed turns stalled until the next answer.
     pub fn interrupt(&mut self, feed: FeedId, now: Time) {
         self.feeds.interrupt(feed, now);
     }

@@ -8,6 +8,7 @@ pub mod engine;
 pub mod metrics;
 pub mod model;
 pub mod server;
+mod settings_file;
 pub mod source;
 pub mod store;
 pub mod systems;

@@ -12,7 +12,7 @@ pub fn thread_cpu_seconds() -> f64 {
 }
 
 pub fn skim_list(control_plane: &ControlPlane, resource: &Resource, first_query: &str) {
-    let path = format!("/apis/{}/{}", resource.api_version(resource.versions[0]), resource.plural);
+    let path = format!("{}/{}", resource.api_path(resource.versions[0]), resource.plural);
     let mut token = skim_page(control_plane, &format!("{path}?{first_query}"));
     while !token.is_empty() {
         token = skim_page(control_plane, &format!("{path}?limit=500&continue={token}"));

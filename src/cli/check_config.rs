@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Check a file of user-defined kinds and, given a cluster or a dump, show what it would report
 #[derive(Args)]
@@ -79,10 +79,7 @@ async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result
 async fn answered(mut pipeline: Pipeline) -> Result<Pipeline> {
     let is_syncing = |engine: &Engine| engine.feeds().iter().any(|feed| engine.health(feed.id) == Health::Syncing);
     while is_syncing(&pipeline.engine.lock()) {
-        tokio::select! {
-            error = pipeline.failure() => return Err(error),
-            () = tokio::time::sleep(POLL) => {}
-        }
+        pipeline.sleep(POLL_INTERVAL).await?;
     }
     Ok(pipeline)
 }

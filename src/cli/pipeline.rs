@@ -8,9 +8,9 @@ use tokio::task::JoinSet;
 
 use super::BadUsage;
 use crate::{
-    engine::{Engine, Selection, Settings, SharedEngine, find_kind},
+    engine::{Engine, Selection, Settings, SharedEngine},
     metrics::RequestCounts,
-    model::{Deadline, Kind, Time},
+    model::{Deadline, Kind, Time, find_kind},
     source::{
         TimeSource,
         cluster::{self, Freshness},
@@ -101,6 +101,11 @@ impl Pipeline {
             Some(Err(error)) => anyhow!("a task died: {error}"),
             None => std::future::pending().await,
         }
+    }
+
+    /// For whoever polls the engine, so that it never goes on reading one that is no longer fed.
+    pub async fn sleep(&mut self, duration: Duration) -> Result<()> {
+        tokio::time::timeout(duration, self.failure()).await.map_or(Ok(()), Err)
     }
 }
 

@@ -5,7 +5,7 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{
     output::{Palette, print, remark},
@@ -16,8 +16,7 @@ use super::{
 use crate::{
     engine::{Engine, Health},
     model::{Kind, Phase, Time},
-    source::TimeSource,
-    source::cluster::Freshness,
+    source::{TimeSource, cluster::Freshness},
     view::RolloutList,
 };
 
@@ -166,9 +165,6 @@ async fn first_look(pipeline: &mut Pipeline) -> Result<Time> {
             let patience = tables::age(SILENCE_PATIENCE);
             bail!("cannot read the cluster: no answer within {patience}; check --kubeconfig and --context");
         }
-        tokio::select! {
-            () = sleep(POLL_INTERVAL) => {}
-            error = pipeline.failure() => return Err(error),
-        }
+        pipeline.sleep(POLL_INTERVAL).await?;
     }
 }

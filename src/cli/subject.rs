@@ -9,8 +9,8 @@ use super::{
     pipeline::{self, Inputs, Pipeline},
 };
 use crate::{
-    engine::{Selection, find_kind},
-    model::Kind,
+    engine::Selection,
+    model::{Kind, find_kind},
     source::cluster::Freshness,
     view::{Miss, Wanted},
 };

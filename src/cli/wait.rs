@@ -10,7 +10,6 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use tokio::time::sleep;
 
 use self::{
     gate::{Gate, Outcome, Reading},
@@ -90,10 +89,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
             }
             (Err(miss), None) => ticker.show(format!("{wanted} {miss}"), None)?,
         }
-        tokio::select! {
-            () = sleep(POLL_INTERVAL) => {}
-            error = pipeline.failure() => return Err(error),
-        }
+        pipeline.sleep(POLL_INTERVAL).await?;
     };
 
     let (detail, most_blockers) = {

@@ -71,7 +71,7 @@ pub struct ResourceReport {
 
 /// What can be seen of one rollout's inputs.
 #[derive(Default)]
-pub(super) struct Sight {
+pub(super) struct Coverage {
     /// A first list is still under way.
     pub pending: bool,
     pub gaps: Vec<Gap>,
@@ -212,24 +212,24 @@ impl Feeds {
         self.links.iter().flatten().all(|link| link.answered)
     }
 
-    pub fn sight(&self, rollout: &Rollout) -> Sight {
+    pub fn coverage(&self, rollout: &Rollout) -> Coverage {
         let namespace = rollout.header.name.namespace();
         let scope = self.namespaces.iter().position(|scope| scope.as_deref() == Some(namespace)).unwrap_or(0);
         let required = rollout.kind.anchors.iter().chain(rollout.kind.needs).map(|resource| (*resource, true));
-        let mut sight = Sight::default();
+        let mut coverage = Coverage::default();
         for (resource, required) in required.chain(rollout.also_needs.iter().map(|resource| (*resource, false))) {
             let Some(link) = self.links_of(resource).get(scope) else { continue };
             match link.health {
-                Health::Syncing => sight.pending = true,
+                Health::Syncing => coverage.pending = true,
                 Health::Synced => {
-                    sight.interrupted_at = sight.interrupted_at.into_iter().chain(link.interrupted_at).min()
+                    coverage.interrupted_at = Time::earliest(coverage.interrupted_at, link.interrupted_at)
                 }
                 Health::Absent if !required => {}
                 Health::NotInDump if rollout.optional_in_dumps.contains(&resource) => {}
-                health => sight.gaps.push(Gap { resource, health }),
+                health => coverage.gaps.push(Gap { resource, health }),
             }
         }
-        sight
+        coverage
     }
 
     /// Sorted by system, group and resource.

@@ -123,15 +123,16 @@ impl Ledger {
         }
         entry.warned_of_deadline = rollout.header.deadline_is_malformed;
 
-        let sight = feeds.sight(&rollout);
-        let (report, recheck_at) = if sight.pending || !sight.gaps.is_empty() || rollout.targets == Targets::Unreadable
-        {
-            entry.tracker.lose_sight();
-            ((!sight.pending).then(|| Report::blind(&rollout, sight.gaps, settings)), None)
-        } else {
-            let (report, recheck_at) = Report::judge(&rollout, &mut entry.tracker, sight.interrupted_at, settings, now);
-            (Some(report), recheck_at)
-        };
+        let coverage = feeds.coverage(&rollout);
+        let (report, recheck_at) =
+            if coverage.pending || !coverage.gaps.is_empty() || rollout.targets == Targets::Unreadable {
+                entry.tracker.lose_sight();
+                ((!coverage.pending).then(|| Report::blind(&rollout, coverage.gaps, settings)), None)
+            } else {
+                let (report, recheck_at) =
+                    Report::judge(&rollout, &mut entry.tracker, coverage.interrupted_at, settings, now);
+                (Some(report), recheck_at)
+            };
         entry.report = report.map(Arc::new);
         entry.recheck_at = recheck_at;
         let targets = rollout.named_targets().iter().map(|target| target.name.id());

@@ -1,6 +1,9 @@
 //! Which kinds to report, from the names that a user typed.
 
-use crate::{model::Kind, systems::System};
+use crate::{
+    model::{Kind, find_kind, suggest, system_names},
+    systems::System,
+};
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -16,9 +19,7 @@ impl Selection {
 
     /// Keeps what `--systems`, `--kinds` and `--namespace` all allow. An empty list allows everything.
     pub fn narrow(mut self, systems: &[String], kinds: &[String], namespaces: &[String]) -> Result<Self, String> {
-        let mut known: Vec<_> = self.kinds.iter().map(|kind| kind.system).collect();
-        known.sort_unstable();
-        known.dedup();
+        let known = system_names(&self.kinds);
         if let Some(unknown) = systems.iter().find(|name| !known.contains(&name.as_str())) {
             return Err(format!("unknown system {unknown:?}; {}", suggest(unknown, &known)));
         }
@@ -41,29 +42,5 @@ impl Selection {
         self.namespaces.sort_unstable();
         self.namespaces.dedup();
         Ok(self)
-    }
-}
-
-pub fn find_kind(kinds: &[&'static Kind], name: &str) -> Result<&'static Kind, String> {
-    kinds.iter().copied().find(|kind| kind.answers_to(name)).ok_or_else(|| {
-        let known: Vec<_> = kinds.iter().map(|kind| kind.name).collect();
-        format!("unknown kind {name:?}; {}", suggest(name, &known))
-    })
-}
-
-/// "did you mean …?" when some choices are near what was typed, and otherwise the first few.
-pub fn suggest(typed: &str, choices: &[&str]) -> String {
-    const MOST_LISTED: usize = 20;
-    let typed = typed.to_lowercase();
-    let scored = choices.iter().map(|choice| (strsim::jaro_winkler(&typed, &choice.to_lowercase()), *choice));
-    let mut near: Vec<_> = scored.filter(|(likeness, _)| *likeness > 0.85).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let near: Vec<_> = near.into_iter().take(3).map(|(_, choice)| choice).collect();
-    if !near.is_empty() {
-        format!("did you mean {}?", near.join(" or "))
-    } else if choices.len() > MOST_LISTED {
-        format!("choose from {}, …", choices[..MOST_LISTED].join(", "))
-    } else {
-        format!("choose from {}", choices.join(", "))
     }
 }

@@ -124,7 +124,7 @@ pub static FAMILIES: &[Family] = &[
     },
     Family {
         name: "fleet_rollout_targets_skipped",
-        help: "Objects that look like targets and that upstream does not count, for the kinds that have any.",
+        help: "Objects that look like targets and are left out of the counts, for the kinds that have any.",
         labels: &[],
         subject: Subject::Rollout(|report, series| series.value(report.skipped.map(|count| count as f64))),
     },

@@ -1,4 +1,6 @@
-use std::{fmt, time::Duration};
+use std::{collections::BTreeSet, fmt, time::Duration};
+
+use super::suggest;
 
 /// An API resource that some kind of rollout is read from.
 #[derive(Debug)]
@@ -15,6 +17,11 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// The path under which a version of it is served: `/apis/karpenter.sh/v1`, or `/api/v1`.
+    pub fn api_path(&self, version: &str) -> String {
+        format!("/{}/{}", if self.group.is_empty() { "api" } else { "apis" }, self.api_version(version))
+    }
+
     /// As an object's `apiVersion` has it: `karpenter.sh/v1`, or `v1`.
     pub fn api_version(&self, version: &str) -> String {
         if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
@@ -98,4 +105,16 @@ impl PartialEq for Kind {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
+}
+
+pub fn find_kind(kinds: &[&'static Kind], name: &str) -> Result<&'static Kind, String> {
+    kinds.iter().copied().find(|kind| kind.answers_to(name)).ok_or_else(|| {
+        let known: Vec<_> = kinds.iter().map(|kind| kind.name).collect();
+        format!("unknown kind {name:?}; {}", suggest(name, &known))
+    })
+}
+
+/// Sorted, and each once.
+pub fn system_names(kinds: &[&Kind]) -> Vec<&'static str> {
+    kinds.iter().map(|kind| kind.system).collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -43,6 +43,11 @@ impl Time {
         Duration::from_secs(self.0.get().saturating_sub(earlier.0.get()).into())
     }
 
+    /// Unlike `Option::min`, which takes `None` for the earliest of all.
+    pub fn earliest(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        one.into_iter().chain(other).min()
+    }
+
     pub fn timestamp(self) -> jiff::Timestamp {
         jiff::Timestamp::from_second(self.unix()).unwrap_or(jiff::Timestamp::MAX)
     }

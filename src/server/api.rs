@@ -15,8 +15,8 @@ use serde::Serialize;
 
 use super::{App, listener::streamed};
 use crate::{
-    engine::{Report, find_kind, suggest},
-    model::{Phase, printable},
+    engine::Report,
+    model::{Phase, find_kind, printable, suggest, system_names},
     view::{Miss, RolloutList, Wanted},
 };
 
@@ -105,10 +105,7 @@ fn check(what: &str, given: &[String], known: &[&str]) -> Result<(), Error> {
 async fn list(State(app): State<App>, RawQuery(query): RawQuery) -> Result<Response, Error> {
     let [systems, kinds, phases, namespaces] = parameters(query, ["system", "kind", "phase", "namespace"])?;
     let known_kinds = app.engine.lock().kinds().to_vec();
-    let mut known_systems: Vec<_> = known_kinds.iter().map(|kind| kind.system).collect();
-    known_systems.sort_unstable();
-    known_systems.dedup();
-    check("system", &systems, &known_systems)?;
+    check("system", &systems, &system_names(&known_kinds))?;
     check("phase", &phases, &Phase::ALL.map(Phase::as_str))?;
     let kinds = kinds.iter().map(|name| Ok(find_kind(&known_kinds, name)?.name.to_owned()));
     let kinds = kinds.collect::<Result<Vec<_>, String>>().map_err(|message| Error::new(Reason::BadRequest, message))?;

@@ -57,15 +57,15 @@ pub async fn metrics(State(scraper): State<Arc<Scraper>>, headers: HeaderMap) ->
 }
 
 fn encode(scrape: Scrape, output: &mut impl Write) -> io::Result<()> {
-    struct Text<W>(W);
+    struct AsFmtWrite<W>(W);
 
-    impl<W: Write> fmt::Write for Text<W> {
+    impl<W: Write> fmt::Write for AsFmtWrite<W> {
         fn write_str(&mut self, text: &str) -> fmt::Result {
             self.0.write_all(text.as_bytes()).map_err(|_| fmt::Error)
         }
     }
 
-    scrape.encode(&mut Text(output)).map_err(io::Error::other)
+    scrape.encode(&mut AsFmtWrite(output)).map_err(io::Error::other)
 }
 
 fn accepts_gzip(headers: &HeaderMap) -> bool {

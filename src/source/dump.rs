@@ -1,6 +1,6 @@
 //! Reads dumps: what kubectl, a must-gather or a script saved.
 //!
-//! `text` undoes compression and encodings. `json` and `yaml` cut the text into [`Piece`]s, `pass`
+//! `text` undoes compression and encodings. `json` and `yaml` cut the text into [`Part`]s, `pass`
 //! finds the objects in those, and `catalog` hands the newest copy of each to the engine. No list is
 //! held whole, nothing is written to disk, and no message quotes the input, since specs hold secrets.
 
@@ -23,7 +23,7 @@ use anyhow::{Context, Result, ensure};
 use self::{
     catalog::Catalog,
     pass::{Kindless, Pass},
-    text::{Format, Text},
+    text::{Format, TextReader},
 };
 use super::framing::MAX_OBJECT_BYTES;
 use crate::{
@@ -80,7 +80,7 @@ impl Limits {
 
 /// A part of a document, as JSON.
 #[derive(Clone, Copy)]
-enum Piece<'a> {
+enum Part<'a> {
     /// The fields that come before `items`.
     Opening(&'a [u8]),
     /// One element of `items`.
@@ -89,8 +89,8 @@ enum Piece<'a> {
     Document(&'a [u8]),
 }
 
-/// Takes each piece, with the line on which it starts.
-type Emit<'a> = &'a mut dyn FnMut(Piece<'_>, u64) -> Result<()>;
+/// Takes each part, with the line on which it starts.
+type Emit<'a> = &'a mut dyn FnMut(Part<'_>, u64) -> Result<()>;
 
 /// Each path is a file, a folder, or `-` for standard input.
 pub fn load(engine: &mut Engine, paths: &[PathBuf], now: Time) -> Result<()> {
@@ -135,10 +135,11 @@ fn cannot_read(path: &Path) -> String {
 fn read_file(path: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
     let is_stdin = path == Path::new("-");
     let mut read = |kindless| {
-        let text = if is_stdin { Text::open(io::stdin(), limits) } else { Text::open(File::open(path)?, limits) }?;
+        let text =
+            if is_stdin { TextReader::open(io::stdin(), limits) } else { TextReader::open(File::open(path)?, limits) }?;
         let format = text.format()?;
         let mut pass = Pass::new(catalog, path, format, kindless, limits);
-        let mut emit = |piece: Piece<'_>, line| pass.take(piece, line);
+        let mut emit = |part: Part<'_>, line| pass.take(part, line);
         match format {
             Format::Json => json::split(text, limits, &mut emit)?,
             Format::Yaml => yaml::split(text, limits, &mut emit)?,

@@ -16,6 +16,8 @@ pub static CAPI_CLUSTERS: Resource = Resource {
     selector: None,
 };
 
+/// Names the Cluster that an object belongs to.
+pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 /// Pauses whatever carries it, with any value.
 pub const PAUSED_ANNOTATION: &str = "cluster.x-k8s.io/paused";
 

@@ -17,13 +17,13 @@ pub struct Change {
     revision: u64,
     lagging: bool,
     stale: bool,
-    stage: Stage,
+    course: Course,
     /// The spec's time is left out unless the two are sure to cover the start of the work and all its progress.
     dates: Writes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum Course {
     Spreading,
     WarmingUp { until: Time },
     Over,
@@ -49,23 +49,26 @@ impl Change {
         };
         let lagging = lag > Some(0);
         let dates = Writes { spec: writes.spec.filter(|_| is_dated), ..writes };
-        Self { revision, lagging, stale: lagging, stage: Stage::Over, dates }
+        Self { revision, lagging, stale: lagging, course: Course::Over, dates }
     }
 
     /// For a change that was already under way when the object was first read.
     #[must_use]
     pub fn seen_at(self, spread: Spread) -> Self {
-        Self { stage: if self.stale || spread == Spread::SomeLackIt { Stage::Spreading } else { Stage::Over }, ..self }
+        Self {
+            course: if self.stale || spread == Spread::SomeLackIt { Course::Spreading } else { Course::Over },
+            ..self
+        }
     }
 
     pub fn inherit(&mut self, previous: &Self, spread: Spread, now: Time) {
         let is_new = self.revision != previous.revision;
         self.stale = self.lagging && (is_new || previous.stale);
-        self.stage = match (if is_new { Stage::Spreading } else { previous.stage }, spread) {
-            _ if self.stale => Stage::Spreading,
-            (_, Spread::Done) => Stage::Over,
-            (Stage::Spreading, Spread::SomeAreUnready) => Stage::WarmingUp { until: now.plus(WARM_UP) },
-            (stage, _) => stage,
+        self.course = match (if is_new { Course::Spreading } else { previous.course }, spread) {
+            _ if self.stale => Course::Spreading,
+            (_, Spread::Done) => Course::Over,
+            (Course::Spreading, Spread::SomeAreUnready) => Course::WarmingUp { until: now.plus(WARM_UP) },
+            (course, _) => course,
         };
     }
 
@@ -85,7 +88,7 @@ impl Change {
 
     /// Keeps the rollout unfinished while the last targets to get the change start up.
     pub fn allow_warm_up(&self, rollout: &mut Rollout, now: Time) {
-        if let Stage::WarmingUp { until } = self.stage
+        if let Course::WarmingUp { until } = self.course
             && now < until
         {
             rollout.unfinished = true;

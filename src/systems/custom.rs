@@ -1,7 +1,7 @@
 //! Kinds that users define in a file. `docs/custom-kinds.md` describes the file and the result.
 //!
-//! `format` is what may be written, `document` and `check` find the mistakes, and `definition` compiles
-//! each entry's paths into the plans by which `fields` reads objects.
+//! `format` is what may be written, `files` loads it, `document` and `check` find the mistakes, and
+//! `definition` compiles each entry's paths into the plans by which `fields` reads objects.
 
 mod check;
 mod children;
@@ -9,6 +9,7 @@ mod counters;
 mod definition;
 mod document;
 mod fields;
+mod files;
 mod format;
 mod hash;
 mod path;
@@ -16,14 +17,9 @@ mod predicate;
 mod reader;
 mod word;
 
-use std::{
-    fmt, fs,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
-
 pub use children::NOT_CREATED;
 pub use definition::Definition;
+pub use files::{Mistake, load, schema};
 
 use self::reader::{ChildReader, Parent, ParentReader};
 use super::System;
@@ -31,55 +27,6 @@ use crate::{
     model::{Fault, Id, Kind, Observed, Rollout, Targets, Time},
     store::{Sink, Table, Unreadable},
 };
-
-/// As much as a ConfigMap holds.
-const MAX_FILE_BYTES: u64 = 1 << 20;
-
-#[derive(Debug)]
-pub struct Mistake {
-    pub file: PathBuf,
-    pub line: Option<u64>,
-    pub text: String,
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.file.display(), self.text),
-            None => write!(f, "{}: {}", self.file.display(), self.text),
-        }
-    }
-}
-
-/// The kinds in the files, or every mistake in them. What is returned is never freed, since the
-/// engine holds kinds for as long as the process lives.
-pub fn load(files: &[PathBuf], built_in: &[&'static Kind]) -> Result<Vec<&'static Definition>, Vec<Mistake>> {
-    let mut names = check::Names::of(built_in);
-    let (mut entries, mut mistakes) = (Vec::new(), Vec::new());
-    for file in files {
-        let (found, notes) = match read(file) {
-            Ok(text) => document::parse(&text, |parsed| check::check(parsed, &mut names)),
-            Err(error) => (Vec::new(), vec![(None, format!("cannot read it: {error}"))]),
-        };
-        entries.extend(found);
-        mistakes.extend(notes.into_iter().map(|(line, text)| Mistake { file: file.clone(), line, text }));
-    }
-    if mistakes.is_empty() { Ok(entries.into_iter().map(Definition::compile).collect()) } else { Err(mistakes) }
-}
-
-fn read(file: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    fs::File::open(file)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is larger than 1 MiB"));
-    }
-    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
-}
-
-/// The file's JSON Schema.
-pub fn schema() -> schemars::Schema {
-    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<format::File>()
-}
 
 impl Definition {
     pub fn system(&'static self) -> Box<dyn System> {

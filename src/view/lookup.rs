@@ -4,8 +4,8 @@ use std::{fmt, sync::Arc};
 
 use super::{RolloutDetail, Sight};
 use crate::{
-    engine::{Engine, Health, Report, suggest},
-    model::{Kind, Time, printable},
+    engine::{Engine, Health, Report},
+    model::{Kind, Time, printable, suggest},
 };
 
 pub struct Wanted {

@@ -35,7 +35,7 @@ const CLEAN: &str = "progressing 1/3: 1 updated, 1 updating, 1 failed";
 const SECRET: &str = "hunter2";
 
 fn api_version(resource: &Resource) -> String {
-    format!("{}/{}", resource.group, resource.versions[0])
+    resource.api_version(resource.versions[0])
 }
 
 fn typed(resource: &Resource, object: &Value) -> Value {

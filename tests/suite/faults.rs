@@ -9,17 +9,13 @@ mod lists;
 mod pacing;
 
 use rollout_exporter::{
-    engine::Selection,
-    model::{Resource, Time},
-    systems::{
-        self,
-        sveltos::{CLUSTER_PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
-    },
+    model::Time,
+    systems::sveltos::{CLUSTER_PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
 };
 use serde_json::Value;
 
 use crate::{
-    harness::ControlPlane,
+    harness::{ControlPlane, all_custom_resources},
     sveltos::fixtures::{RESOURCES, cluster, profile, spec, summary},
 };
 
@@ -49,14 +45,4 @@ fn add_rollout(control_plane: &ControlPlane, name: &str) {
 /// The summary of the last cluster of `web`.
 fn last_summary(status: &str) -> Value {
     summary("web", "c3", &spec("1.0.0"), status, Time::now())
-}
-
-/// Each custom resource that a built-in kind reads, once.
-fn all_custom_resources() -> Vec<&'static Resource> {
-    let kinds = Selection::everything(&systems::built_in()).kinds;
-    let mut resources: Vec<_> =
-        kinds.iter().flat_map(|kind| kind.resources()).filter(|resource| !resource.group.is_empty()).collect();
-    resources.sort_by_key(ToString::to_string);
-    resources.dedup();
-    resources
 }

@@ -104,7 +104,7 @@ fn exporters_that_split_the_work_serve_together_what_one_serves() {
     systems::built_in().iter().for_each(|system| system.demo(&mut stage));
     let kinds = Selection::everything(&systems::built_in()).kinds;
     let typed = |(resource, object): &(&Resource, Value)| {
-        let api_version = format!("{}/{}", resource.group, resource.versions[0]).trim_start_matches('/').to_owned();
+        let api_version = resource.api_version(resource.versions[0]);
         let object = edit(object, json!({"apiVersion": api_version, "kind": resource.kind}));
         let twin = resource.namespaced.then(|| edit(&object, json!({"metadata": {"namespace": "second"}})));
         twin.into_iter().chain([object])

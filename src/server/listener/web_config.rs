@@ -3,8 +3,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -22,10 +20,10 @@ use serde::Deserialize;
 use tokio_rustls::TlsAcceptor;
 
 use super::basic_auth::Users;
-use crate::{crypto, model::digest, wire::or_default};
+use crate::{crypto, model::digest, settings_file, wire::or_default};
 
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
-const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE_MEBIBYTES: u64 = 4;
 const ALLOWED_HEADERS: [&str; 5] = [
     "content-security-policy",
     "strict-transport-security",
@@ -150,19 +148,13 @@ enum TlsVersion {
     Tls13,
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
-    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
-    Ok(text)
-}
-
 impl Document {
     /// With the files that it names read in, so that its digest covers them.
     fn read(path: &Path) -> Result<Self> {
         // A snippet would quote keys and password hashes.
         let options = serde_saphyr::options! { with_snippet: false };
-        let document: Option<Self> = serde_saphyr::from_str_with_options(&read_text(path)?, options)?;
+        let document: Option<Self> =
+            serde_saphyr::from_str_with_options(&settings_file::read(path, MAX_FILE_MEBIBYTES)?, options)?;
         let mut document = document.unwrap_or_default();
         document.tls_server_config.take_if(|tls| *tls == Tls::default());
         if let Some(tls) = &mut document.tls_server_config {
@@ -175,8 +167,10 @@ impl Document {
             for (key, inline, file) in sources {
                 let Some(file) = file else { continue };
                 ensure!(inline.is_none(), "give {key} or {key}_file, not both");
-                *inline =
-                    Some(read_text(&folder.join(file)).with_context(|| format!("{key}_file {}", file.display()))?);
+                *inline = Some(
+                    settings_file::read(&folder.join(file), MAX_FILE_MEBIBYTES)
+                        .with_context(|| format!("{key}_file {}", file.display()))?,
+                );
             }
         }
         Ok(document)

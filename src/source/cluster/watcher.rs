@@ -106,11 +106,11 @@ impl Watcher {
 
     async fn get(&self, verb: &'static str, parameters: &[(&str, &str)], patience: Duration) -> Result<Reply, Failure> {
         let Feed { resource, namespace, selector, .. } = &self.feed;
-        let root = if resource.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", resource.group) };
+        let root = resource.api_path(&self.endpoint.version);
         let scope = namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
         let pairs = parameters.iter().copied().chain(selector.map(|selector| ("labelSelector", selector)));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        let path = format!("{root}/{}{scope}/{}?{query}", &*self.endpoint.version, &*self.endpoint.plural);
+        let path = format!("{root}{scope}/{}?{query}", &*self.endpoint.plural);
         self.context
             .api
             .get(&path, RequestKey { group: resource.group, resource: resource.plural, verb, code: None }, patience)

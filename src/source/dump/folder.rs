@@ -5,7 +5,7 @@ use std::{collections::HashSet, fs::File, os::unix::fs::MetadataExt, path::Path}
 use anyhow::{Context, Result, anyhow};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Limits, cannot_read, catalog::Catalog, read_file, shown, text::Text};
+use super::{Limits, cannot_read, catalog::Catalog, read_file, shown, text::TextReader};
 use crate::model::Resource;
 
 pub fn read(root: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
@@ -49,7 +49,7 @@ fn read_if_dump(file: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Resul
     if extension(file) == "log" {
         return Ok(());
     }
-    let head = match File::open(file).and_then(|file| Text::open(file, limits)) {
+    let head = match File::open(file).and_then(|file| TextReader::open(file, limits)) {
         Ok(text) if text.is_archive() => {
             tracing::warn!(file = shown(file), "skipped an archive; unpack it if it holds a dump");
             return Ok(());

@@ -13,11 +13,11 @@ use serde::{
 use serde_json::{error::Category, value::RawValue};
 
 use super::{
-    Emit, Limits, Piece,
-    text::{Meter, Text},
+    Emit, Limits, Part,
+    text::{Meter, TextReader},
 };
 
-pub fn split(mut text: Text, limits: Limits, emit: Emit<'_>) -> Result<()> {
+pub fn split(mut text: TextReader, limits: Limits, emit: Emit<'_>) -> Result<()> {
     let meter = text.meter();
     let mut output = Output { emit, meter: &meter, limits, failure: None };
     loop {
@@ -58,9 +58,9 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    fn send<E: Error>(&mut self, piece: Piece<'_>, line: u64) -> Result<(), E> {
+    fn send<E: Error>(&mut self, part: Part<'_>, line: u64) -> Result<(), E> {
         self.meter.piece_ended();
-        (self.emit)(piece, line).map_err(|failure| self.fail(failure))
+        (self.emit)(part, line).map_err(|failure| self.fail(failure))
     }
 
     fn fail<E: Error>(&mut self, failure: anyhow::Error) -> E {
@@ -98,7 +98,7 @@ impl<'de> Visitor<'de> for Documents<'_, '_> {
         let mut document = b"{".to_vec();
         while let Some(key) = fields.next_key::<String>()? {
             let value = if key == "items" {
-                output.send(Piece::Opening(&[&document[..], b"}"].concat()), line)?;
+                output.send(Part::Opening(&[&document[..], b"}"].concat()), line)?;
                 fields.next_value_seed(Items(output))?;
                 None
             } else {
@@ -115,7 +115,7 @@ impl<'de> Visitor<'de> for Documents<'_, '_> {
             }
         }
         document.push(b'}');
-        output.send(Piece::Document(&document), line)
+        output.send(Part::Document(&document), line)
     }
 }
 
@@ -140,7 +140,7 @@ impl<'de> Visitor<'de> for Items<'_, '_> {
         while let Some(item) = items.next_element::<Box<RawValue>>()? {
             let json = item.get().as_bytes();
             let line = self.0.meter.line().saturating_sub(memchr::memchr_iter(b'\n', json).count() as u64);
-            self.0.send(Piece::Item(json), line)?;
+            self.0.send(Part::Item(json), line)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Limits, Piece,
+    Limits, Part,
     catalog::{Catalog, Type, lenient},
     held::Held,
     shown,
@@ -88,24 +88,24 @@ impl<'a, 'engine> Pass<'a, 'engine> {
         self.kindless
     }
 
-    pub fn take(&mut self, piece: Piece<'_>, line: u64) -> Result<()> {
-        let (Piece::Opening(json) | Piece::Item(json) | Piece::Document(json)) = piece;
+    pub fn take(&mut self, part: Part<'_>, line: u64) -> Result<()> {
+        let (Part::Opening(json) | Part::Item(json) | Part::Document(json)) = part;
         ensure!(json.len() <= self.limits.object_bytes, "line {line}: {}", self.limits.object_too_large());
         ensure!(!nests_deeper(json, self.limits.nesting), "line {line}: {}", self.limits.too_deep());
         let envelope = Envelope::of(json, line)?;
-        match (piece, &self.kindless) {
-            (Piece::Item(_), Kindless::Collect(lists)) => match lists.get(&self.documents) {
+        match (part, &self.kindless) {
+            (Part::Item(_), Kindless::Collect(lists)) => match lists.get(&self.documents) {
                 Some(list) if !envelope.stated_type().is_whole() => {
                     self.object(json, &envelope, &list.clone(), line, 0)?
                 }
                 _ => {}
             },
             (_, Kindless::Collect(_)) => {}
-            (Piece::Opening(_), _) => self.list = Some(envelope.stated_type().of_items()),
-            (Piece::Item(_), _) => self.item(json, &envelope, line)?,
-            (Piece::Document(_), _) => self.document(json, &envelope, line)?,
+            (Part::Opening(_), _) => self.list = Some(envelope.stated_type().of_items()),
+            (Part::Item(_), _) => self.item(json, &envelope, line)?,
+            (Part::Document(_), _) => self.document(json, &envelope, line)?,
         }
-        self.documents += u64::from(matches!(piece, Piece::Document(_)));
+        self.documents += u64::from(matches!(part, Part::Document(_)));
         Ok(())
     }
 

@@ -45,7 +45,7 @@ impl Meter {
 }
 
 /// Valid UTF-8: a byte that is not becomes U+FFFD, which can only touch free text, as names are ASCII.
-pub struct Text {
+pub struct TextReader {
     source: Box<dyn Read>,
     chunk: Vec<u8>,
     position: usize,
@@ -55,7 +55,7 @@ pub struct Text {
     limits: Limits,
 }
 
-impl Text {
+impl TextReader {
     pub fn open(file: impl Read + 'static, limits: Limits) -> io::Result<Self> {
         let meter = Rc::<Meter>::default();
         let (mut start, mut bytes) = look_ahead(Counted { file, meter: meter.clone() })?;
@@ -156,7 +156,7 @@ impl Text {
 }
 
 /// A byte at a time, which is how serde_json asks, and keeps the line count exact.
-impl Read for Text {
+impl Read for TextReader {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Some(slot) = buffer.first_mut() else { return Ok(0) };

@@ -13,14 +13,14 @@ use serde_json::value::RawValue;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, Tag};
 
 use super::{
-    Emit, Limits, Piece,
-    text::{Meter, Text},
+    Emit, Limits, Part,
+    text::{Meter, TextReader},
 };
 
 /// Roughly what the parser's table of anchors and ours spend on an entry.
 const ANCHOR_OVERHEAD_BYTES: usize = 128;
 
-pub fn split(mut text: Text, limits: Limits, emit: Emit<'_>) -> Result<()> {
+pub fn split(mut text: TextReader, limits: Limits, emit: Emit<'_>) -> Result<()> {
     let meter = text.meter();
     let mut options = Options::default();
     options.set_emit_comments(false);
@@ -103,7 +103,7 @@ struct Converter<'a> {
     emit: Emit<'a>,
     meter: Rc<Meter>,
     limits: Limits,
-    /// The open collections so far. A piece is cut off the end once it has been sent.
+    /// The open collections so far. A part is cut off the end once it has been sent.
     json: Vec<u8>,
     open: Vec<Open>,
     anchors: HashMap<usize, Vec<u8>>,
@@ -146,7 +146,7 @@ impl Converter<'_> {
             Event::SequenceStart(_, anchor, _) => match self.open.last() {
                 None => self.begin(Role::Documents, anchor),
                 Some(&Open { at_items: true, start, line, .. }) => {
-                    (self.emit)(Piece::Opening(&[&self.json[start..], b":[]}"].concat()), line)?;
+                    (self.emit)(Part::Opening(&[&self.json[start..], b":[]}"].concat()), line)?;
                     self.begin(Role::Items, anchor)
                 }
                 Some(_) => self.begin(Role::Sequence, anchor),
@@ -219,8 +219,8 @@ impl Converter<'_> {
         }
         let json = &self.json[start..];
         match self.open.last().map(|parent| parent.role) {
-            None | Some(Role::Documents) => (self.emit)(Piece::Document(json), line)?,
-            Some(Role::Items) => (self.emit)(Piece::Item(json), line)?,
+            None | Some(Role::Documents) => (self.emit)(Part::Document(json), line)?,
+            Some(Role::Items) => (self.emit)(Part::Item(json), line)?,
             Some(_) => return Ok(()),
         }
         self.meter.piece_ended();

@@ -11,7 +11,7 @@ use crate::{
     model::{Fault, Header, Id, Resource, Time},
     store::{Reach, Reader},
     systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
-    wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Undecodable},
+    wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Undecodable, Writes},
 };
 
 const ERRORS: [&str; 4] = [
@@ -112,7 +112,7 @@ impl Reader for ChartReader {
         let cluster_id = |cluster: &Reference| Id::of(CAPI_CLUSTERS.kind, &metadata.namespace, &cluster.name);
         let mut matching: Vec<_> = status.matching_clusters.iter().map(cluster_id).collect();
         matching.sort_unstable();
-        let spec_written = metadata.spec_written();
+        let writes = Writes::of(&metadata);
         let chart = Chart {
             header: metadata.header(CHART_PROXIES.kind),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
@@ -120,7 +120,7 @@ impl Reader for ChartReader {
             install_once: spec.reconcile_strategy == "InstallOnce",
             content: spec.content(spec.values_template),
             pins_a_version: spec.pins_a_version(),
-            template: spec.values_template.is_template.then_some(Edit { generation, at: spec_written }),
+            template: spec.values_template.is_template.then_some(Edit { generation, at: writes.spec }),
             selector: spec.cluster_selector.and_then(|selector| selector.try_into().ok()),
             matching: matching.into(),
             observed,
@@ -130,8 +130,7 @@ impl Reader for ChartReader {
             error,
             step_size: spec.rollout_step_size,
             steps_remain,
-            // An edit that only removes a field moves no timestamp, and one that is unobserved must be the newest.
-            edited: spec_written.filter(|written| !lags || Some(*written) > metadata.status_written()),
+            edited: if lags { writes.unanswered_edit() } else { writes.spec },
             metadata_written: metadata.metadata_written(),
         };
         Ok((metadata, chart))

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    CHART_PROXIES, RELEASE_PROXIES,
-    release::{CHART_LABEL, CLUSTER_LABEL},
-};
+use super::{CHART_PROXIES, RELEASE_PROXIES, release::CHART_LABEL};
 use crate::{
     model::Time,
-    systems::{capi_cluster::CAPI_CLUSTERS, stage::Stage},
+    systems::{
+        capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL},
+        stage::Stage,
+    },
 };
 
 const NAMESPACE: &str = "workloads";

@@ -11,12 +11,11 @@ use super::{
 use crate::{
     model::{Id, Message, Name, Resource, Time},
     store::{Reach, Reader},
-    systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
+    systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
 };
 
 pub const CHART_LABEL: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/helmchartproxy-name";
-pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 const INSTALLED_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/release-successfully-installed";
 const GENERATED_NAME_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.io/is-release-name-generated";
 

@@ -10,11 +10,9 @@ use super::{
 use crate::{
     model::{Header, Id, Resource, Time},
     store::{Reach, Reader},
-    systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
+    systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
     wire::{Meta, Object, Raw, Undecodable, Writes},
 };
-
-const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 
 #[derive(PartialEq)]
 pub struct Pool {

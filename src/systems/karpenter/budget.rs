@@ -93,7 +93,7 @@ impl Budget {
             }
             let position = window.at(now.unix());
             let next_change = position.until.and_then(Time::from_unix).filter(|at| *at > now);
-            allowance.next_change = allowance.next_change.into_iter().chain(next_change).min();
+            allowance.next_change = Time::earliest(allowance.next_change, next_change);
             if nodes == Some(0) {
                 allowance.changed = allowance.changed.max(position.since.and_then(Time::from_unix));
             }

@@ -56,7 +56,7 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
         outdated: Some(outdated),
         started,
         last_activity,
-        recheck_at: allowance.next_change.into_iter().chain(rehash_due).min(),
+        recheck_at: Time::earliest(allowance.next_change, rehash_due),
         optional_in_dumps: optional_in_dumps(pool, &members, &targets),
         ..Rollout::new(&NODE_POOL, &pool.header, Targets::Named(targets))
     }

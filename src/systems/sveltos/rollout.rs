@@ -51,11 +51,11 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
         let target = evidence.target();
         any_served |= evidence.is_served();
         awaits_neighbour |= target.reason == DEPENDENCY_PENDING || summary.and_then(conflict).is_some();
-        rollout.recheck_at = rollout.recheck_at.into_iter().chain(evidence.recheck_at()).min();
+        rollout.recheck_at = Time::earliest(rollout.recheck_at, evidence.recheck_at());
         targets.push(target);
     }
     if awaits_neighbour {
-        rollout.recheck_at = rollout.recheck_at.into_iter().chain([now.plus(NEIGHBOUR_RECHECK)]).min();
+        rollout.recheck_at = Time::earliest(rollout.recheck_at, Some(now.plus(NEIGHBOUR_RECHECK)));
     }
     if !profile.depends_on.is_empty() && targets.iter().any(|target| target.state.is_work()) {
         follow_prerequisites(&Prerequisites::of(sveltos, profile), profile, &summaries, &mut targets, &mut rollout);

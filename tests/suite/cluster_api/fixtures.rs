@@ -211,7 +211,7 @@ impl Pool {
             json!({"version": self.version, "machineTemplate": template, "kubeadmConfigSpec": {"format": "cloud-config"}})
         };
         let object = json!({
-            "apiVersion": format!("{}/{}", self.resource.group, self.style.version()),
+            "apiVersion": self.resource.api_version(self.style.version()),
             "metadata": {
                 "name": "pool", "namespace": "clusters", "generation": self.generation,
                 "labels": {"cluster.x-k8s.io/cluster-name": "prod"},
@@ -232,7 +232,7 @@ impl Pool {
         let membership = if self.resource == &DEPLOYMENTS {
             json!({"labels": {"cluster.x-k8s.io/deployment-name": "pool"}})
         } else {
-            let api_version = format!("{}/{}", self.resource.group, self.style.version());
+            let api_version = self.resource.api_version(self.style.version());
             json!({"ownerReferences": [{"apiVersion": api_version, "kind": self.resource.kind, "name": "pool", "uid": "1"}]})
         };
         let object = |machine: &Machine| {

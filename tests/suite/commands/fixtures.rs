@@ -79,7 +79,7 @@ pub struct Dump(NamedTempFile);
 impl Dump {
     pub fn of(objects: &Objects) -> Self {
         let typed = |(resource, object): &(&Resource, Value)| {
-            let api_version = format!("{}/{}", resource.group, resource.versions[0]);
+            let api_version = resource.api_version(resource.versions[0]);
             edit(object, json!({"apiVersion": api_version, "kind": resource.kind}))
         };
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects.iter().map(typed).collect::<Value>()});

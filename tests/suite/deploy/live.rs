@@ -3,7 +3,7 @@ use std::{collections::BTreeSet, fs};
 use rollout_exporter::model::Resource;
 
 use super::*;
-use crate::harness::{ControlPlane, Exporter, edit};
+use crate::harness::{ControlPlane, Exporter, all_custom_resources, edit};
 
 fn resource(group: &'static str, kind: &'static str, plural: &'static str, namespaced: bool) -> Resource {
     Resource { group, kind, plural, versions: &["v1"], namespaced, selector: None }
@@ -17,12 +17,7 @@ fn install_every_crd(control_plane: &ControlPlane) {
         resource("example.com", "Policy", "policies", false),
         resource("sites.example.com", "Ingress", "ingresses", true),
     ];
-    let mut resources: Vec<&Resource> = others.iter().collect();
-    for resource in built_in_kinds().iter().flat_map(|kind| kind.resources()) {
-        if !resource.group.is_empty() && !resources.contains(&resource) {
-            resources.push(resource);
-        }
-    }
+    let resources: Vec<_> = others.iter().chain(all_custom_resources()).collect();
     control_plane.install_stubs(&resources);
 }
 

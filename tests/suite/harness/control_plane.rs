@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use rollout_exporter::model::Resource;
+use rollout_exporter::{engine::Selection, model::Resource, systems};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -16,6 +16,7 @@ pub struct ControlPlane {
     arguments: Vec<String>,
     pub agent: ureq::Agent,
     pub port: u16,
+    #[allow(dead_code, reason = "for the benchmarks")]
     pub etcd_url: String,
     /// Holds `server.crt` and `server.key`, and is free for the test's own files.
     pub folder: TempDir,
@@ -102,6 +103,7 @@ impl ControlPlane {
         self.api_server = None;
     }
 
+    #[allow(dead_code, reason = "for the benchmarks")]
     pub fn api_server(&self) -> &Process {
         self.api_server.as_ref().unwrap()
     }
@@ -240,12 +242,6 @@ impl ControlPlane {
         stored
     }
 
-    /// The stored form of the object that the fixture names.
-    #[track_caller]
-    pub fn get(&self, resource: &Resource, fixture: &Value) -> Value {
-        self.request("GET", &object_path(resource, fixture), None)
-    }
-
     #[track_caller]
     pub fn patch(&self, resource: &Resource, fixture: &Value, merge_patch: Value) -> Value {
         self.request("PATCH", &format!("{}?fieldValidation=Strict", object_path(resource, fixture)), Some(&merge_patch))
@@ -264,7 +260,7 @@ impl ControlPlane {
 }
 
 fn api_version(resource: &Resource, fixture: &Value) -> String {
-    let first = || format!("{}/{}", resource.group, resource.versions[0]).trim_start_matches('/').to_owned();
+    let first = || resource.api_version(resource.versions[0]);
     fixture["apiVersion"].as_str().map_or_else(first, str::to_owned)
 }
 
@@ -278,4 +274,14 @@ fn object_path(resource: &Resource, fixture: &Value) -> String {
         resource.plural,
         metadata["name"].as_str().unwrap()
     )
+}
+
+/// Every resource that a built-in kind reads and that needs a CRD.
+pub fn all_custom_resources() -> Vec<&'static Resource> {
+    let kinds = Selection::everything(&systems::built_in()).kinds;
+    let mut resources: Vec<_> =
+        kinds.iter().flat_map(|kind| kind.resources()).filter(|resource| !resource.group.is_empty()).collect();
+    resources.sort_by_key(ToString::to_string);
+    resources.dedup();
+    resources
 }

@@ -1,7 +1,7 @@
 //! For the seeded property tests of every system.
 
 use fastrand::Rng;
-use rollout_exporter::model::Resource;
+use rollout_exporter::{model::Resource, systems::System};
 use serde_json::{Value, json};
 
 use super::World;
@@ -60,4 +60,30 @@ pub fn assert_order_is_irrelevant(objects: &mut [(&'static Resource, Value)], rn
     });
     assert_eq!(first.engine.snapshot(first.now).rollouts, second.engine.snapshot(second.now).rollouts, "{objects:?}");
     first
+}
+
+/// Damages a few of the objects at random, many times over. The same objects must give the same
+/// metrics in any order, and each rollout's counts must be those of its targets.
+pub fn withstands_damage(systems: fn() -> Vec<Box<dyn System>>, objects: &[(&'static Resource, Value)]) {
+    for seed in 0..150 {
+        let mut rng = Rng::with_seed(seed);
+        let mut objects = objects.to_vec();
+        for _ in 0..rng.usize(..8) {
+            let (_, object) = rng.choice(&mut objects).unwrap();
+            damage(object, &mut rng);
+        }
+        let [first, second] = [(); 2].map(|()| {
+            rng.shuffle(&mut objects);
+            let mut world = World::of(systems);
+            objects.iter().for_each(|(resource, object)| world.put(resource, object));
+            for report in world.engine.snapshot(world.now).rollouts {
+                let (_, targets) = world.engine.detail(report.name.id(), world.now).unwrap();
+                assert_eq!(report.counts.map_or(0, |counts| counts.total()), targets.len() as u64, "seed {seed}");
+            }
+            let mut samples = world.scrape().0;
+            samples.retain(|sample| sample.name.starts_with("fleet_rollout_"));
+            samples
+        });
+        assert_eq!(first, second, "seed {seed}");
+    }
 }

@@ -1,6 +1,5 @@
 //! What the tests stand on: the engine with a clock of the test's own ([`World`]), and the real
 //! programs ([`ControlPlane`], [`Exporter`], [`Prometheus`]), each on loopback.
-#![allow(dead_code, unused_imports)]
 
 mod control_plane;
 mod damage;
@@ -13,8 +12,8 @@ mod proxy;
 mod samples;
 mod world;
 
-pub use control_plane::{ControlPlane, stub_crd};
-pub use damage::{assert_order_is_irrelevant, damage, damage_body, damaged, pointers};
+pub use control_plane::{ControlPlane, all_custom_resources, stub_crd};
+pub use damage::{assert_order_is_irrelevant, damage, damage_body, damaged, pointers, withstands_damage};
 pub use exporter::{Exporter, exporter_command, failure_of};
 pub use files::{assert_current, project_path, shared_path};
 pub use http::{Reply, agent, get, send};

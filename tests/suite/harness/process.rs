@@ -81,6 +81,7 @@ impl Process {
     }
 
     /// A size from `/proc/PID/status`, such as `VmHWM`.
+    #[allow(dead_code, reason = "for the benchmarks")]
     pub fn mebibytes(&self, field: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
         let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix(" kB"));

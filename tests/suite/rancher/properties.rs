@@ -7,10 +7,7 @@ use rollout_exporter::systems::{
 use serde_json::json;
 
 use super::fixtures::*;
-use crate::{
-    caaph::properties::withstands_damage,
-    harness::{World, edit},
-};
+use crate::harness::{World, edit, withstands_damage};
 
 #[test]
 fn damaged_objects_in_any_order_give_one_consistent_answer() {
