@@ -15,6 +15,8 @@ use std::{ffi::OsString, fmt, process::ExitCode};
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand, parser::ValueSource};
 
+use crate::source::cluster::let_lists_gather;
+
 const COULD_NOT_RUN: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
@@ -100,7 +102,8 @@ fn serving_flag(matches: &ArgMatches) -> Option<String> {
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     cli.logging.install(cli.command.is_none());
     // One thread decodes faster than an API server sends, and each further one costs memory.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(let_lists_gather).build()?;
     let outcome = runtime.block_on(async {
         match cli.command {
             None => serve::run(&cli.inputs, cli.serve).await,

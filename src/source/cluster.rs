@@ -6,6 +6,7 @@
 
 mod api;
 mod backoff;
+mod batching;
 mod connect;
 mod discovery;
 mod envelope;
@@ -20,6 +21,7 @@ use tokio::{
     time::sleep,
 };
 
+pub use batching::let_lists_gather;
 pub use connect::{Connection, connect};
 pub use freshness::Freshness;
 

@@ -9,6 +9,7 @@ use super::{
     Context,
     api::{Failure, Reply},
     backoff::Backoff,
+    batching::expect_more_of_a_list,
     discovery::Endpoint,
     envelope::{Cursor, refusal, split_event},
     freshness::{Freshness, next_page},
@@ -137,6 +138,7 @@ impl Watcher {
         let mut splitter = Splitter::default();
         let mut cursor = None;
         while let Some(chunk) = reply.chunk().await? {
+            expect_more_of_a_list();
             let (mut engine, now) = (self.context.engine.lock(), Time::now());
             splitter.feed(&chunk, |piece| {
                 match piece {
