@@ -26,7 +26,7 @@ use crate::{
     caaph::fixtures as caaph,
     cluster_api::fixtures::{Pool, Style},
     fleet::fixtures::bundle,
-    harness::{ControlPlane, Process, edit},
+    harness::{ControlPlane, Process, edit, minutes},
     karpenter::fixtures as karpenter,
     openshift::fixtures as openshift,
     sveltos::fixtures as sveltos,
@@ -145,6 +145,8 @@ fn no_kind_succeeds_on_the_previous_spec() {
         control_plane.patch(resource, object, json!({"spec": finished(2, Time::now())[0].1["spec"]}));
         let mut waiting = Process::spawn(&mut command(&wait));
         hear(&mut waiting, "is progressing");
+        // A status that is dated before its spec was written proves nothing, so the last one is dated after.
+        put_all(&control_plane, &finished(2, Time::now().minus(minutes(1))));
         put_all(&control_plane, &finished(2, Time::now()));
         assert_eq!(waiting.wait().code(), Some(0), "{}", resource.kind);
     }

@@ -43,11 +43,9 @@ fn any_lasting_fault_draws_under_one_request_a_second() {
         (name, rule, proxy, exporter)
     });
 
+    runs.iter().for_each(|(_, rule, proxy, _)| proxy.set(*rule));
     let began = Instant::now();
-    for (_, rule, proxy, _) in &runs {
-        proxy.set(*rule);
-        proxy.disconnect();
-    }
+    runs.iter().for_each(|(_, _, proxy, _)| proxy.disconnect());
     thread::sleep(FIRST_MINUTE + WINDOW);
     let window = began + FIRST_MINUTE..began + FIRST_MINUTE + WINDOW;
     for (name, _, proxy, _) in &runs {
@@ -56,11 +54,8 @@ fn any_lasting_fault_draws_under_one_request_a_second() {
         assert!(count < WINDOW.as_secs() as usize, "{name}: {count} requests");
     }
     let (_, _, throttled, _) = runs.iter().find(|(name, ..)| *name == "429").unwrap();
-    let retries: Vec<_> = throttled
-        .requests("/clustersummaries?")
-        .into_iter()
-        .filter(|at| *at > began + Duration::from_secs(5))
-        .collect();
+    // The first refusal counts too, since the third may have to wait its turn until after the window.
+    let retries: Vec<_> = throttled.requests("/clustersummaries?").into_iter().filter(|at| *at > began).collect();
     assert!(
         retries.len() > 1 && retries.windows(2).all(|pair| pair[1] - pair[0] >= Duration::from_secs(20)),
         "{retries:?}"
