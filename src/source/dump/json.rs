@@ -1,4 +1,4 @@
-//! Cuts JSON into pieces as it streams by.
+//! Cuts JSON into parts as it streams by.
 //!
 //! `framing::Splitter` is faster, but trusts its input as only an API server's deserves: it neither
 //! finds the line of a fault nor takes a bare array.
@@ -59,7 +59,7 @@ struct Output<'a> {
 
 impl Output<'_> {
     fn send<E: Error>(&mut self, part: Part<'_>, line: u64) -> Result<(), E> {
-        self.meter.piece_ended();
+        self.meter.part_ended();
         (self.emit)(part, line).map_err(|failure| self.fail(failure))
     }
 

@@ -24,7 +24,7 @@ pub enum Format {
 #[derive(Default)]
 pub struct Meter {
     line_breaks: Cell<u64>,
-    since_piece: Cell<usize>,
+    since_part: Cell<usize>,
     stored_bytes: Cell<u64>,
 }
 
@@ -39,8 +39,8 @@ impl Meter {
     }
 
     /// Starts the allowance for one object afresh.
-    pub fn piece_ended(&self) {
-        self.since_piece.set(0);
+    pub fn part_ended(&self) {
+        self.since_part.set(0);
     }
 }
 
@@ -101,13 +101,13 @@ impl TextReader {
 
     fn refill(&mut self) -> io::Result<()> {
         let Self { meter, limits, .. } = self;
-        if meter.since_piece.get() > limits.object_bytes {
+        if meter.since_part.get() > limits.object_bytes {
             return Err(io::Error::other(limits.object_too_large()));
         }
         self.chunk.clear();
         self.position = 0;
         let length = self.source.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk)?;
-        meter.since_piece.update(|bytes| bytes + length);
+        meter.since_part.update(|bytes| bytes + length);
         self.total_bytes += length as u64;
         if self.total_bytes > limits.file_bytes {
             return Err(io::Error::other(limits.file_too_large()));

@@ -1,4 +1,4 @@
-//! Cuts YAML into pieces of JSON as it streams by, so that one decoder serves both.
+//! Cuts YAML into parts of JSON as it streams by, so that one decoder serves both.
 //!
 //! It works on the parser's events, since serde-saphyr's own errors quote the input and its budgets
 //! count a whole list as one document.
@@ -223,7 +223,7 @@ impl Converter<'_> {
             Some(Role::Items) => (self.emit)(Part::Item(json), line)?,
             Some(_) => return Ok(()),
         }
-        self.meter.piece_ended();
+        self.meter.part_ended();
         self.json.truncate(start);
         Ok(())
     }
