@@ -3,17 +3,21 @@
 mod kind;
 mod message;
 mod name;
+mod redact;
 mod rollout;
 mod state;
 mod suggest;
 mod target;
+mod text;
 mod time;
 
 pub use kind::{Kind, Pace, Resource, find_kind, system_names};
-pub use message::{Message, printable};
+pub use message::Message;
 pub use name::{Id, IdMap, IdSet, Name, digest};
+pub use redact::redact;
 pub use rollout::{Deadline, Fault, Header, Labels, Observed, Outdated, Rollout, Targets, Versions};
 pub use state::{Counts, Phase, State};
 pub use suggest::suggest;
 pub use target::Target;
+pub use text::{clean_name, printable};
 pub use time::Time;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Report, Settings, feeds::Feeds, progress::Tracker};
 use crate::{
-    model::{Deadline, Id, IdMap, IdSet, Kind, Resource, Rollout, Target, Targets, Time, printable},
+    model::{Deadline, Id, IdMap, IdSet, Kind, Resource, Rollout, Target, Targets, Time},
     store::{Changes, Sink, Tally},
     systems::System,
 };
@@ -114,9 +114,8 @@ impl Ledger {
         self.evaluations += 1;
         let entry = self.entries.entry(id).or_default();
         if rollout.header.deadline_is_malformed && !entry.warned_of_deadline {
-            let rollout = printable(&rollout.header.name.to_string());
             tracing::warn!(
-                rollout,
+                rollout = %rollout.header.name,
                 annotation = Deadline::ANNOTATION,
                 "ignoring an annotation that is neither a duration nor off"
             );

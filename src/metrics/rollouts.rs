@@ -148,7 +148,7 @@ pub static FAMILIES: &[Family] = &[
             report
                 .versions
                 .iter()
-                .try_for_each(|versions| series.labelled([&versions.desired, &versions.last_completed], 1.0))
+                .try_for_each(|versions| series.labelled([versions.desired(), versions.last_completed()], 1.0))
         }),
     },
 ];

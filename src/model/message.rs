@@ -1,48 +1,44 @@
 use std::sync::Arc;
 
+use super::{printable, redact};
+
 const MAX_CHARS: usize = 300;
 
-/// Upstream's own words about a failure, cut short and safe to print. Never a metric label.
+/// Words about a failure, cut short and safe to print. Never a metric label, and never logged.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message(Arc<str>);
+pub struct Message {
+    text: Arc<str>,
+    is_upstream: bool,
+}
 
 impl Message {
-    /// `None` when there is nothing to say.
-    pub fn new(text: &str) -> Option<Self> {
-        let text = without_url_credentials(text);
-        let mut chars = text.trim().chars().map(defuse);
-        let mut short: String = chars.by_ref().take(MAX_CHARS).collect();
-        if chars.next().is_some() {
-            short.push('…');
-        }
-        (!short.is_empty()).then(|| Self(short.into()))
+    /// A controller's own text, less the payloads that it is known to quote. `None` when it is empty.
+    pub fn upstream(text: &str) -> Option<Self> {
+        Self::new(&redact(text), true)
+    }
+
+    /// Text that is made of our own words and of names, which anyone may read.
+    pub fn own(text: &str) -> Option<Self> {
+        Self::new(text, false)
+    }
+
+    fn new(text: &str, is_upstream: bool) -> Option<Self> {
+        let text = text.trim();
+        let short = match text.char_indices().nth(MAX_CHARS) {
+            Some((end, _)) => printable(&text[..end]) + "…",
+            None => printable(text),
+        };
+        (!short.is_empty()).then(|| Self { text: short.into(), is_upstream })
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
-}
 
-/// Helm's errors quote the repository's URL, which can hold a password.
-fn without_url_credentials(text: &str) -> String {
-    let mut parts = text.split("://");
-    let mut kept = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let authority = part.split(|character: char| character == '/' || character.is_whitespace()).next();
-        let host_start = authority.and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-        kept.extend(["://", &part[host_start..]]);
+    /// It may quote a secret in a form that [`redact`] does not know.
+    pub fn is_upstream(&self) -> bool {
+        self.is_upstream
     }
-    kept
-}
-
-/// Text from an object, without the characters that a terminal would act on.
-pub fn printable(text: &str) -> String {
-    text.chars().map(defuse).collect()
-}
-
-fn defuse(character: char) -> char {
-    let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if character.is_control() || reorders_text { ' ' } else { character }
 }
 
 #[cfg(test)]
@@ -52,14 +48,14 @@ mod tests {
     #[test]
     fn urls_lose_their_credentials() {
         let message =
-            Message::new("get https://me:p@ss@example.com/a@b: oci://example.com says me@example.com").unwrap();
+            Message::upstream("get https://me:p@ss@example.com/a@b: oci://example.com says me@example.com").unwrap();
         assert_eq!(message.as_str(), "get https://example.com/a@b: oci://example.com says me@example.com");
     }
 
     #[test]
     fn escapes_go_and_long_text_is_cut_between_characters() {
-        assert_eq!(Message::new("a\u{1b}[2J\nb\u{9b}c\u{202e}d").unwrap().as_str(), "a [2J b c d");
-        assert_eq!(Message::new(&"é".repeat(400)).unwrap().as_str(), "é".repeat(300) + "…");
-        assert_eq!(Message::new(" \n"), None);
+        assert_eq!(Message::upstream("a\u{1b}[2J\nb\u{9b}c\u{202e}d").unwrap().as_str(), "a [2J b c d");
+        assert_eq!(Message::upstream(&"é".repeat(400)).unwrap().as_str(), "é".repeat(300) + "…");
+        assert_eq!(Message::upstream(" \n"), None);
     }
 }

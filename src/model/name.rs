@@ -10,6 +10,8 @@ use compact_str::CompactString;
 use internment::ArcIntern;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::clean_name;
+
 /// The hash of a kind, a namespace and a name. Joins use it, so that no row holds another's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(u64);
@@ -19,7 +21,8 @@ impl Id {
         // Random, so that nobody can choose a name that collides with another tenant's.
         static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
         let mix = |seed, part: &&str| xxh3_64_with_seed(part.as_bytes(), seed);
-        Self([kind, namespace, name].iter().fold(*SEED, mix))
+        // So that a name finds its object both as it was written and as it is shown.
+        Self([kind, &clean_name(namespace), &clean_name(name)].iter().fold(*SEED, mix))
     }
 }
 
@@ -49,7 +52,7 @@ impl Hasher for IdHasher {
     }
 }
 
-/// The name of a rollout or a target. Interned, because a hundred rollouts share each cluster.
+/// The name of a rollout or a target, safe to show. Interned, because a hundred rollouts share each cluster.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Name(ArcIntern<Parts>);
 
@@ -71,7 +74,7 @@ impl Name {
     /// The namespace is empty for a cluster-scoped object.
     pub fn new(kind: &'static str, namespace: &str, name: &str) -> Self {
         let id = Id::of(kind, namespace, name);
-        Self(ArcIntern::new(Parts { kind, namespace: namespace.into(), name: name.into(), id }))
+        Self(ArcIntern::new(Parts { kind, namespace: clean_name(namespace).into(), name: clean_name(name).into(), id }))
     }
 
     pub fn kind(&self) -> &'static str {

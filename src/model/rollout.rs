@@ -2,7 +2,7 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
-use super::{Counts, Id, Kind, Message, Name, Resource, Target, Time};
+use super::{Counts, Id, Kind, Message, Name, Resource, Target, Time, clean_name};
 
 pub type Labels = Arc<[(CompactString, CompactString)]>;
 
@@ -112,9 +112,23 @@ pub struct Fault {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Versions {
-    pub desired: CompactString,
+    desired: CompactString,
+    last_completed: CompactString,
+}
+
+impl Versions {
+    pub fn new(desired: &str, last_completed: &str) -> Self {
+        Self { desired: clean_name(desired).into(), last_completed: clean_name(last_completed).into() }
+    }
+
+    pub fn desired(&self) -> &str {
+        &self.desired
+    }
+
     /// Empty until one has completed.
-    pub last_completed: CompactString,
+    pub fn last_completed(&self) -> &str {
+        &self.last_completed
+    }
 }
 
 /// Why a pool's outdated targets are so.

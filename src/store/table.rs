@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use super::{Changes, Reach, Reader, Scope, Sink, Tally, Unreadable};
 use crate::{
-    model::{Id, IdMap, Resource, Time, printable},
+    model::{Id, IdMap, Resource, Time},
     wire::{Meta, Raw, Undecodable},
 };
 
@@ -98,8 +98,8 @@ impl<R: Reader> Table<R> {
             Err(error) => {
                 if !matches!(previous_facts, Some(Err(_))) {
                     let resource = self.reader.resource();
-                    let object = printable(&meta.name(resource.kind).to_string());
-                    tracing::warn!(%resource, object, %error, "cannot decode an object");
+                    let object = meta.name(resource.kind);
+                    tracing::warn!(%resource, %object, %error, "cannot decode an object");
                 }
                 parent = parent.or(previous.and_then(|row| row.parent));
                 Err(Unreadable(self.reader.stands_for(meta)))

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use super::{RolloutDetail, Sight};
 use crate::{
     engine::{Engine, Health, Report},
-    model::{Kind, Time, printable, suggest},
+    model::{Kind, Time, clean_name, printable, suggest},
 };
 
 pub struct Wanted {
@@ -29,16 +29,15 @@ impl Wanted {
     pub fn find(&self, engine: &mut Engine, now: Time) -> Result<Arc<Report>, Miss> {
         let mut reports = engine.snapshot(now).rollouts;
         reports.retain(|report| report.kind == self.kind);
-        // The views show names without control characters, and that is the form that comes back.
+        let (namespace, name) = (self.namespace.as_deref().map(clean_name), clean_name(&self.name));
         let is_wanted = |report: &&Arc<Report>| {
-            self.namespace.as_ref().is_none_or(|namespace| *namespace == printable(report.name.namespace()))
-                && printable(report.name.name()) == printable(&self.name)
+            report.name.name() == name && namespace.as_ref().is_none_or(|wanted| wanted == report.name.namespace())
         };
         match reports.iter().filter(is_wanted).collect::<Vec<_>>()[..] {
             [] => Err(self.explain_absence(engine, &reports)),
             [report] => Ok(report.clone()),
             ref several => {
-                Err(Miss::Ambiguous(several.iter().map(|report| printable(report.name.namespace())).collect()))
+                Err(Miss::Ambiguous(several.iter().map(|report| report.name.namespace().to_owned()).collect()))
             }
         }
     }
@@ -68,7 +67,7 @@ impl Wanted {
             return Miss::Blind(Sight::of(engine, &[self.kind], &[]));
         }
         if let Some(elsewhere) = of_kind.iter().find(|report| report.name.name() == self.name) {
-            return Miss::Missing(format!("did you mean {}?", printable(&elsewhere.name.to_string())));
+            return Miss::Missing(format!("did you mean {}?", elsewhere.name));
         }
         let mut names: Vec<_> = of_kind.iter().map(|report| report.name.name()).collect();
         names.sort_unstable();
@@ -76,7 +75,7 @@ impl Wanted {
         Miss::Missing(if names.is_empty() {
             format!("there is no {} in scope", self.kind.name)
         } else {
-            printable(&suggest(&self.name, &names))
+            suggest(&self.name, &names)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! One rollout and one target. What is not known is left out, and all text from objects is printable.
+//! One rollout and one target. What is not known is left out.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{BlindSpot, sight::explain};
 use crate::{
     engine::Report,
-    model::{self, Name, Phase, State, Time, printable},
+    model::{self, Name, Phase, State, Time},
 };
 
 /// A desired spec, and how far it has got. A field is left out when it is not known or does not apply.
@@ -150,7 +150,7 @@ impl std::fmt::Display for Identity {
 
 impl From<&Name> for Identity {
     fn from(name: &Name) -> Self {
-        Self { kind: name.kind(), namespace: unless_empty(name.namespace()), name: printable(name.name()) }
+        Self { kind: name.kind(), namespace: unless_empty(name.namespace()), name: name.name().to_owned() }
     }
 }
 
@@ -218,8 +218,8 @@ impl From<&Report> for Rollout {
             clock_assumed: report.clock.assumed,
             progress_deadline_seconds: report.deadline.map(|deadline| deadline.as_secs()),
             versions: report.versions.as_ref().map(|versions| Versions {
-                desired: printable(&versions.desired),
-                last_completed: unless_empty(&versions.last_completed),
+                desired: versions.desired().to_owned(),
+                last_completed: unless_empty(versions.last_completed()),
             }),
             outdated: report.outdated.map(|outdated| Outdated { spec: outdated.spec, provider: outdated.provider }),
             skipped: report.skipped,
@@ -247,5 +247,5 @@ fn notes(report: &Report) -> impl Iterator<Item = String> {
 }
 
 fn unless_empty(text: &str) -> Option<String> {
-    (!text.is_empty()).then(|| printable(text))
+    (!text.is_empty()).then(|| text.to_owned())
 }

@@ -30,8 +30,13 @@ impl Condition {
         self.last_transition_time.0.or(self.last_update_time.0)
     }
 
+    /// The message as upstream wrote it. It may quote secrets, so it is only for telling cases apart.
+    pub fn raw_message(&self) -> &str {
+        &self.message
+    }
+
     pub fn message(&self) -> Option<Message> {
-        Message::new(&self.message)
+        Message::upstream(&self.message)
     }
 }
 

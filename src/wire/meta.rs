@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{List, Stamp, StringMap, Text, or_default};
-use crate::model::{Deadline, Header, Name, Time, digest};
+use crate::model::{Deadline, Header, Name, Time, clean_name, digest};
 
 /// An object's metadata. It lives only while the object is being read.
 #[derive(Default, Deserialize)]
@@ -102,7 +102,7 @@ impl Meta {
             generation: self.generation,
             created: self.created(),
             deleting: self.is_deleting(),
-            labels: self.labels.0.as_slice().into(),
+            labels: self.labels.iter().map(|(key, value)| (key.into(), clean_name(value).into())).collect(),
             deadline: deadline.flatten(),
             deadline_is_malformed: deadline == Some(None),
         }

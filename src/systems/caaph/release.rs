@@ -92,10 +92,10 @@ impl Outcome {
         }
         let Some(helm) = helm else { return Self::UnderWay };
         // Only Helm's wording tells a cluster that is offline from a chart that is broken.
-        let says_unreachable = |message: Message| message.as_str().contains("ubernetes cluster unreachable");
+        let says_unreachable = helm.raw_message().contains("ubernetes cluster unreachable");
         match &*helm.reason {
             _ if helm.is_true() => Self::Deployed,
-            _ if helm.message().is_some_and(says_unreachable) => Self::Unreachable,
+            _ if says_unreachable => Self::Unreachable,
             "PreparingToHelmInstall" | "HelmReleasePending" | "HelmReleaseDeleted" => Self::UnderWay,
             "HelmReleaseDeletionFailed" | "HelmReleaseGetFailed" => Self::UninstallFailed,
             reason if reason.ends_with("Failed") => Self::Failed,

@@ -72,7 +72,7 @@ impl Reader for MachineReader {
         let conditions = status.take_new_style(raw).unwrap_or_default().conditions;
         let failed_check = conditions.find("HealthCheckSucceeded").filter(|condition| condition.is_false());
         let (failure, message) = match (status.terminal_failure(), failed_check) {
-            (Some(words), _) => (Some(Failure { reason: "MachineFailed", since: None }), Message::new(words)),
+            (Some(words), _) => (Some(Failure { reason: "MachineFailed", since: None }), Message::upstream(words)),
             (_, Some(check)) => (Some(Failure { reason: "HealthCheckFailed", since: check.since() }), check.message()),
             _ => (None, conditions.find("Ready").filter(|ready| !ready.is_true()).and_then(Condition::message)),
         };

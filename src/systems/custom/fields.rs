@@ -219,7 +219,7 @@ fn field(value: &RawValue, purpose: Purpose, node: &Node) -> Result<Option<Field
             };
             Some(Field::Number(count.and_then(|count| count.try_into().ok()).ok_or(Malformed)?))
         }
-        Purpose::Message => Text::deserialize(value).ok().and_then(|text| Message::new(&text)).map(Field::Message),
+        Purpose::Message => Text::deserialize(value).ok().and_then(|text| Message::upstream(&text)).map(Field::Message),
     })
 }
 

@@ -86,9 +86,9 @@ fn spread(clusters: Option<Clusters>) -> Spread {
 /// `NotReady(1) [Cluster a/b]`. The reason `Error` outlives an error until every cluster is ready.
 fn error(conditions: &Conditions, lagging: bool) -> Option<Fault> {
     let ready = conditions.find("Ready").filter(|ready| ready.is_false())?;
-    let message = ready.message();
-    let is_about_clusters = message.as_ref().is_some_and(|message| message.as_str().contains(") [Cluster "));
-    (!is_about_clusters && (lagging || ready.reason == "Error")).then_some(Fault { reason: BUNDLE_ERROR, message })
+    let is_about_clusters = ready.raw_message().contains(") [Cluster ");
+    let is_own = !is_about_clusters && (lagging || ready.reason == "Error");
+    is_own.then(|| Fault { reason: BUNDLE_ERROR, message: ready.message() })
 }
 
 #[derive(Default, Deserialize)]

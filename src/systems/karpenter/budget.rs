@@ -68,7 +68,7 @@ impl Budgets {
         for (index, budget) in self.0.iter().enumerate() {
             if let Err(problem) = budget.restrict(&mut allowance, pool_size, now) {
                 allowance.nodes = Some(0);
-                allowance.fault = allowance.fault.or_else(|| Message::new(&format!("budgets[{index}]: {problem}")));
+                allowance.fault = allowance.fault.or_else(|| Message::own(&format!("budgets[{index}]: {problem}")));
             }
         }
         allowance

@@ -105,7 +105,7 @@ fn failure(conditions: &Conditions) -> Option<Failure> {
         launched.is_false() || !(launched.is_true() || matches!(&*launched.reason, "" | "AwaitingReconciliation"))
     });
     let condition = launch.or_else(|| conditions.find("Registered").filter(|registered| registered.is_false()))?;
-    let message = condition.message().or_else(|| Message::new(&condition.reason));
+    let message = condition.message().or_else(|| Message::upstream(&condition.reason));
     Some(Failure { launching: launch.is_some(), since: condition.since(), message })
 }
 
@@ -113,6 +113,6 @@ fn drift(drifted: &Condition) -> Drift {
     Drift {
         from_pool: matches!(&*drifted.reason, "NodePoolDrifted" | "RequirementsDrifted"),
         since: drifted.since(),
-        reason: Message::new(&drifted.reason),
+        reason: Message::own(&drifted.reason),
     }
 }

@@ -62,8 +62,8 @@ impl Pool {
     fn counts_are_stale(&self) -> bool {
         let Self { spec, status, .. } = self;
         let names_another = |r#type: &&str| {
-            let message = status.conditions.find(r#type)?.message()?;
-            let named = message.as_str().split(' ').find(|word| word.starts_with("rendered-"))?;
+            let message = status.conditions.find(r#type)?.raw_message();
+            let named = message.split(' ').find(|word| word.starts_with("rendered-"))?;
             Some(spec.configuration.name != named)
         };
         let looks_finished_elsewhere = status.configuration.name != spec.configuration.name

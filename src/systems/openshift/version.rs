@@ -43,7 +43,7 @@ impl ClusterVersion {
 
     pub fn versions(&self) -> Option<Versions> {
         let desired = label(&self.desired.version, &self.desired.image);
-        (!desired.is_empty()).then(|| Versions { desired, last_completed: self.last_completed.clone() })
+        (!desired.is_empty()).then(|| Versions::new(&desired, &self.last_completed))
     }
 }
 

@@ -111,7 +111,7 @@ impl Reader for DownstreamReader {
         let image = [spec.agent_image_override, spec.desired_agent_image].into_iter().find(|image| !image.is_empty());
         let downstream = Downstream {
             name: metadata.name(MANAGEMENT_CLUSTERS.kind),
-            display_name: Message::new(&spec.display_name),
+            display_name: Message::own(&spec.display_name),
             agent_rollout: (spec.internal != Some(true)).then(|| agent::rollout_name(&spec.fleet_workspace_name)),
             created: metadata.created(),
             health,

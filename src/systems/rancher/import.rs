@@ -71,7 +71,7 @@ pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
         if links().any(|link| link.is_err()) || (is_open && matches!(namespace, Some(Err(_)))) {
             targets.push(Target::unreadable(&candidate.name));
         } else if let Some(link) = link {
-            targets.push(candidate.linked(link).saying(Message::new(link.name.name()).as_ref()));
+            targets.push(candidate.linked(link).saying(Message::own(link.name.name()).as_ref()));
         } else if candidate.mark.unwrap_or(marking.is_some()) {
             targets.push(candidate.unlinked(marking));
         }

@@ -148,7 +148,7 @@ impl Reader for ProfileReader {
         let Object::<ProfileSpec, Status> { metadata, spec, status } = raw.decode()?;
         let write_failure = |failed: &FailedCluster| WriteFailure {
             cluster: failed.cluster_ref.name(),
-            message: Message::new(&failed.failure_message),
+            message: Message::upstream(&failed.failure_message),
             at: failed.last_failure_time.0,
         };
         let (spec_written, status_written) = (metadata.spec_written(), metadata.status_written());

@@ -109,7 +109,7 @@ impl Feature {
             timed_out: says(&["deadline exceeded", "timed out"]),
             another_is_under_way: self.status == "Provisioning",
         });
-        Trouble { kind, message: Message::new(message), rival, unreachable: says(&["Get \"http"]), attempts }
+        Trouble { kind, message: Message::upstream(message), rival, unreachable: says(&["Get \"http"]), attempts }
     }
 }
 
@@ -135,7 +135,7 @@ fn rival(message: &str, namespace: &str) -> Option<Id> {
 impl Trouble {
     /// From `status.failureMessage`.
     pub fn of_summary(message: &str) -> Option<Self> {
-        let message = Some(Message::new(message)?);
+        let message = Some(Message::upstream(message)?);
         Some(Self { kind: TroubleKind::Failure, message, rival: None, unreachable: false, attempts: None })
     }
 }

@@ -44,7 +44,7 @@ fn phase(world: &mut World) -> Phase {
 
 fn versions(version: &Value) -> [String; 2] {
     let versions = world_of(version).report(KIND, NAME).versions.clone().unwrap();
-    [versions.desired.into(), versions.last_completed.into()]
+    [versions.desired().into(), versions.last_completed().into()]
 }
 
 #[test]
