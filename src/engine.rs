@@ -2,6 +2,7 @@
 //! report of each. It does no I/O, and every method that needs the time is told it.
 
 mod counters;
+mod feed;
 mod feeds;
 mod ledger;
 mod progress;
@@ -10,7 +11,8 @@ mod selection;
 
 use std::{sync::Arc, time::Duration};
 
-pub use feeds::{Feed, FeedId, Gap, Health, ResourceReport};
+pub use feed::{Feed, FeedId, Health};
+pub use feeds::{FeedStatus, Gap, ResourceReport, Unseen};
 pub use report::{Clock, Report};
 pub use selection::Selection;
 
@@ -59,7 +61,7 @@ impl Engine {
         let Selection { kinds, namespaces } = selection;
         let chosen = systems.into_iter().filter(|system| system.kinds().iter().any(|kind| kinds.contains(kind)));
         let ledgers = chosen.map(|system| Ledger::new(system, &kinds)).collect();
-        Self { feeds: Feeds::new(&kinds, &namespaces, now), kinds, ledgers, settings }
+        Self { feeds: Feeds::new(Feed::plan(&kinds, &namespaces), now), kinds, ledgers, settings }
     }
 
     pub fn shared(self) -> SharedEngine {
@@ -76,34 +78,33 @@ impl Engine {
 
     /// What a source has to deliver.
     pub fn feeds(&self) -> Vec<Feed> {
-        self.feeds.all()
+        self.feeds.all().iter().map(|status| status.feed.clone()).collect()
     }
 
     fn each_table(&mut self, feed: FeedId, mut action: impl FnMut(&mut dyn Sink, &mut Changes)) {
-        let resource = self.feeds.resource(feed);
         for ledger in &mut self.ledgers {
-            ledger.each_table(resource, &mut action);
+            ledger.each_table(&self.feeds.get(feed).feed, &mut action);
         }
     }
 
     pub fn begin_list(&mut self, feed: FeedId) {
-        self.each_table(feed, |table, _| table.begin_list(feed.scope));
+        self.each_table(feed, |table, _| table.begin_list(feed.0));
     }
 
     pub fn stage(&mut self, feed: FeedId, raw: Raw<'_>, now: Time) {
         self.feeds.set_failure(feed, None);
-        self.each_table(feed, |table, _| table.stage(feed.scope, raw, now));
+        self.each_table(feed, |table, _| table.stage(feed.0, raw, now));
     }
 
     pub fn commit_list(&mut self, feed: FeedId, now: Time) {
-        self.each_table(feed, |table, changes| table.commit_list(feed.scope, changes));
+        self.each_table(feed, |table, changes| table.commit_list(feed.0, changes));
         self.set_health(feed, Health::Synced, now);
     }
 
     /// Adds or replaces one object. Returns its metadata, if even that could be read.
     pub fn apply(&mut self, feed: FeedId, raw: Raw<'_>, now: Time) -> Option<Meta> {
         let mut meta = None;
-        self.each_table(feed, |table, changes| meta = table.apply(feed.scope, raw, now, changes));
+        self.each_table(feed, |table, changes| meta = table.apply(feed.0, raw, now, changes));
         meta
     }
 
@@ -111,13 +112,15 @@ impl Engine {
         self.each_table(feed, |table, changes| table.delete(meta, changes));
     }
 
-    /// Records an answer from the source. An absent resource loses its objects; a forbidden one
-    /// keeps them, so that its rollouts turn unknown and do not vanish.
+    /// Records an answer from the source. An absent resource loses its objects. A forbidden one
+    /// keeps them unless it is optional, so that its rollouts turn unknown and do not vanish.
     pub fn set_health(&mut self, feed: FeedId, health: Health, now: Time) {
-        if health == Health::Absent && self.health(feed) != Health::Absent {
+        let is_gone =
+            health == Health::Absent || (health == Health::Forbidden && self.feeds.get(feed).feed.is_optional);
+        if is_gone && self.health(feed) != health {
             self.each_table(feed, |table, changes| {
-                table.begin_list(feed.scope);
-                table.commit_list(feed.scope, changes);
+                table.begin_list(feed.0);
+                table.commit_list(feed.0, changes);
             });
         }
         self.feeds.answered(feed, health, now);
@@ -132,13 +135,18 @@ impl Engine {
         self.feeds.set_failure(feed, Some(why));
     }
 
+    /// A file of a dump may hold objects of the feed and could not be read, so nothing that uses them is complete.
+    pub fn note_unread_file(&mut self, feed: FeedId, file: &str) {
+        self.feeds.note_unread_file(feed, file);
+    }
+
     /// Why the latest attempt came to nothing, until there is an answer.
     pub fn failure(&self, feed: FeedId) -> Option<&str> {
-        self.feeds.failure(feed)
+        self.feeds.get(feed).failure.as_deref()
     }
 
     pub fn health(&self, feed: FeedId) -> Health {
-        self.feeds.health(feed)
+        self.feeds.get(feed).health
     }
 
     /// Whether every resource has been listed, found absent or refused.

@@ -1,5 +1,6 @@
 //! The vocabulary that every system translates into. It knows nothing of HTTP, Prometheus or watches.
 
+mod input;
 mod kind;
 mod message;
 mod name;
@@ -11,7 +12,8 @@ mod target;
 mod text;
 mod time;
 
-pub use kind::{Kind, Pace, Resource, find_kind, system_names};
+pub use input::{Input, Need, Resource};
+pub use kind::{Kind, Pace, find_kind, system_names};
 pub use message::Message;
 pub use name::{Id, IdMap, IdSet, Name, digest};
 pub use redact::redact;

@@ -56,7 +56,7 @@ pub trait Reader: Send + 'static {
 #[derive(Debug, PartialEq)]
 pub struct Unreadable(pub Name);
 
-/// The share of a resource that one list and watch covers: a namespace, or all of them.
+/// Tells apart the lists and watches that fill one table, such as one for each namespace.
 pub type Scope = u16;
 
 /// What has changed in one system since its rollouts were last judged.
@@ -95,6 +95,8 @@ pub trait Sink {
 
     /// Makes the listed objects the whole content of the scope.
     fn commit_list(&mut self, scope: Scope, changes: &mut Changes);
+
+    fn set_available(&mut self, is_available: bool);
 
     fn tally(&self) -> Tally;
 }

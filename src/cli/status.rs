@@ -125,7 +125,7 @@ fn why_none(engine: &Engine, is_dump: bool) -> String {
     let is_there =
         |anchor| feeds.iter().any(|feed| feed.resource == anchor && engine.health(feed.id) == Health::Synced);
     let (present, absent): (Vec<&Kind>, Vec<&Kind>) =
-        engine.kinds().iter().copied().partition(|kind| kind.anchors.iter().copied().all(is_there));
+        engine.kinds().iter().copied().partition(|kind| kind.anchors().all(is_there));
     let (kinds, finding) = match (present.is_empty(), is_dump) {
         (false, _) => (present, "There is no object of the kinds"),
         (true, true) => (absent, "The dump has none of the kinds"),

@@ -82,6 +82,7 @@ pub fn remaining(rollout: &Rollout, palette: Palette) -> String {
     let counts = rollout.states.iter().flat_map(|states| states.unfinished());
     let flags = [
         (rollout.unreadable, "cannot be decoded"),
+        (rollout.partial, "targets may be missing"),
         (rollout.deleting, "being deleted"),
         (rollout.paused, "rollout paused"),
         (rollout.generation_lag > Some(0), "latest spec not observed"),

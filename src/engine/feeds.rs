@@ -1,61 +1,34 @@
-//! How far the objects of each resource can be trusted.
+//! How far the objects of each feed can be trusted, and what that means for a rollout.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use super::{Feed, FeedId, Health};
 use crate::{
-    model::{Kind, Resource, Rollout, Time},
-    store::{Scope, Tally},
+    model::{Input, Kind, Need, Resource, Rollout, Time},
+    store::Tally,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FeedId {
-    resource: usize,
-    pub(super) scope: Scope,
-}
-
-/// One resource in one namespace, or in all: what a single list and watch delivers.
-#[derive(Clone, Debug)]
-pub struct Feed {
-    pub id: FeedId,
-    pub resource: &'static Resource,
-    pub namespace: Option<String>,
-    /// Dropped when the systems that share the resource disagree on it.
-    pub selector: Option<&'static str>,
-}
-
-/// Ordered best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Health {
-    /// Not served, or of no use to any kind that is installed.
-    Absent,
-    /// A dump has none of it, which does not show that the cluster had none.
-    NotInDump,
-    Synced,
-    Syncing,
-    Stale,
-    Forbidden,
-}
-
-impl Health {
-    /// The label values, sorted.
-    pub const NAMES: [&str; 5] = ["absent", "forbidden", "stale", "synced", "syncing"];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Absent | Self::NotInDump => "absent",
-            Self::Synced => "synced",
-            Self::Syncing => "syncing",
-            Self::Stale => "stale",
-            Self::Forbidden => "forbidden",
-        }
-    }
-}
-
-/// A resource that a rollout needs and that cannot be read.
+/// A resource that cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gap {
     pub resource: &'static Resource,
     pub health: Health,
+}
+
+/// Something that a rollout was judged without.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unseen {
+    Optional(Gap),
+    /// Its targets outside the namespaces that may be read.
+    OtherNamespaces(&'static Resource),
+    /// A file of the dump that may hold its objects.
+    File(Arc<str>),
+}
+
+impl Unseen {
+    pub fn may_hide_targets(&self) -> bool {
+        !matches!(self, Self::Optional(_))
+    }
 }
 
 /// One resource as one system sees it.
@@ -63,6 +36,7 @@ pub struct Gap {
 pub struct ResourceReport {
     pub system: &'static str,
     pub resource: &'static Resource,
+    pub is_optional: bool,
     /// The worst over the namespaces.
     pub health: Health,
     pub last_contact: Option<Time>,
@@ -74,160 +48,138 @@ pub struct ResourceReport {
 pub(super) struct Coverage {
     /// A first list is still under way.
     pub pending: bool,
+    /// What it cannot be judged without.
     pub gaps: Vec<Gap>,
+    pub unseen: Vec<Unseen>,
     pub interrupted_at: Option<Time>,
 }
 
-struct Link {
-    health: Health,
-    /// Listed, found absent or refused at least once.
+#[derive(Clone, Debug)]
+pub struct FeedStatus {
+    pub feed: Feed,
+    pub health: Health,
+    /// Why the latest attempt came to nothing, until there is an answer.
+    pub failure: Option<String>,
+    /// Listed, found absent or refused at least once. An optional feed is not waited for after a failure.
     answered: bool,
     last_contact: Option<Time>,
     /// The last contact, or the start of the first attempt.
     quiet_since: Time,
     interrupted_at: Option<Time>,
-    /// Why the latest attempt came to nothing.
-    failure: Option<String>,
+    unread_file: Option<Arc<str>>,
 }
 
 pub(super) struct Feeds {
-    resources: Vec<(&'static Resource, Option<&'static str>)>,
-    namespaces: Vec<Option<String>>,
-    /// By resource, then by scope.
-    links: Vec<Vec<Link>>,
-    changed: Vec<&'static Resource>,
+    /// By id.
+    statuses: Vec<FeedStatus>,
+    changed: Vec<FeedId>,
 }
 
 impl Feeds {
-    pub fn new(kinds: &[&'static Kind], namespaces: &[String], now: Time) -> Self {
-        let mut resources: Vec<(&Resource, _)> = Vec::new();
-        for resource in kinds.iter().flat_map(|kind| kind.resources()) {
-            match resources.iter_mut().find(|(known, _)| *known == resource) {
-                Some((_, selector)) if *selector != resource.selector => *selector = None,
-                Some(_) => {}
-                None => resources.push((resource, resource.selector)),
-            }
-        }
-        let namespaces = match namespaces {
-            [] => vec![None],
-            some => some.iter().cloned().map(Some).collect(),
-        };
-        let link = || Link {
+    pub fn new(feeds: Vec<Feed>, now: Time) -> Self {
+        let status = |feed| FeedStatus {
+            feed,
             health: Health::Syncing,
+            failure: None,
             answered: false,
             last_contact: None,
             quiet_since: now,
             interrupted_at: None,
-            failure: None,
+            unread_file: None,
         };
-        let links = resources.iter().map(|_| namespaces.iter().map(|_| link()).collect()).collect();
-        Self { resources, namespaces, links, changed: Vec::new() }
+        Self { statuses: feeds.into_iter().map(status).collect(), changed: Vec::new() }
     }
 
-    pub fn all(&self) -> Vec<Feed> {
-        let mut feeds = Vec::new();
-        for (index, &(resource, selector)) in self.resources.iter().enumerate() {
-            for (scope, namespace) in (0..=Scope::MAX).zip(&self.namespaces) {
-                feeds.push(Feed {
-                    id: FeedId { resource: index, scope },
-                    resource,
-                    namespace: namespace.clone(),
-                    selector,
-                });
-            }
+    pub fn all(&self) -> &[FeedStatus] {
+        &self.statuses
+    }
+
+    pub fn get(&self, feed: FeedId) -> &FeedStatus {
+        &self.statuses[usize::from(feed.0)]
+    }
+
+    /// Notes the feed as changed if the edit bears on any rollout.
+    fn edit(&mut self, feed: FeedId, edit: impl FnOnce(&mut FeedStatus)) {
+        let status = &mut self.statuses[usize::from(feed.0)];
+        let outcome = |it: &FeedStatus| (it.health, it.answered, it.interrupted_at, it.unread_file.is_some());
+        let before = outcome(status);
+        edit(status);
+        if outcome(status) != before {
+            self.changed.push(feed);
         }
-        feeds
-    }
-
-    pub fn resource(&self, feed: FeedId) -> &'static Resource {
-        self.resources[feed.resource].0
-    }
-
-    pub fn health(&self, feed: FeedId) -> Health {
-        self.links[feed.resource][usize::from(feed.scope)].health
-    }
-
-    fn link(&mut self, feed: FeedId) -> &mut Link {
-        &mut self.links[feed.resource][usize::from(feed.scope)]
-    }
-
-    fn links_of(&self, resource: &Resource) -> &[Link] {
-        let index = self.resources.iter().position(|(known, _)| *known == resource);
-        index.map_or(&[], |index| &self.links[index])
     }
 
     pub fn answered(&mut self, feed: FeedId, health: Health, now: Time) {
-        let link = self.link(feed);
-        let changed = link.health != health || link.interrupted_at.is_some();
-        *link = Link {
-            health,
-            answered: link.answered || health != Health::Syncing,
-            last_contact: Some(now),
-            quiet_since: now,
-            interrupted_at: None,
-            failure: None,
-        };
-        if changed {
-            self.changed.push(self.resource(feed));
-        }
+        self.edit(feed, |status| {
+            (status.health, status.failure, status.interrupted_at) = (health, None, None);
+            (status.last_contact, status.quiet_since) = (Some(now), now);
+            status.answered |= health != Health::Syncing;
+        });
     }
 
     pub fn interrupt(&mut self, feed: FeedId, now: Time) {
-        let link = self.link(feed);
-        if link.interrupted_at.is_none() {
-            link.interrupted_at = Some(now);
-            self.changed.push(self.resource(feed));
-        }
+        self.edit(feed, |status| status.interrupted_at = status.interrupted_at.or(Some(now)));
     }
 
-    pub fn set_failure(&mut self, feed: FeedId, why: Option<String>) {
-        self.link(feed).failure = why;
+    pub fn set_failure(&mut self, feed: FeedId, failure: Option<String>) {
+        self.edit(feed, |status| {
+            status.answered |= status.feed.is_optional && failure.is_some();
+            status.failure = failure;
+        });
     }
 
-    pub fn failure(&self, feed: FeedId) -> Option<&str> {
-        self.links[feed.resource][usize::from(feed.scope)].failure.as_deref()
+    pub fn note_unread_file(&mut self, feed: FeedId, file: &str) {
+        self.edit(feed, |status| status.unread_file = status.unread_file.take().or_else(|| Some(file.into())));
     }
 
     pub fn expire(&mut self, stale_after: Duration, now: Time) {
-        for (&(resource, _), links) in self.resources.iter().zip(&mut self.links) {
-            for link in links {
-                // The clock may have stepped back.
-                link.quiet_since = link.quiet_since.min(now);
-                link.last_contact = link.last_contact.map(|contact| contact.min(now));
-                let expires = matches!(link.health, Health::Syncing | Health::Synced | Health::Absent);
-                if expires && now.since(link.quiet_since) > stale_after {
-                    tracing::warn!(%resource, "no answer within --stale-after; rollouts that need this resource are unknown");
-                    link.health = Health::Stale;
-                    self.changed.push(resource);
-                }
+        for status in &mut self.statuses {
+            // The clock may have stepped back.
+            status.quiet_since = status.quiet_since.min(now);
+            status.last_contact = status.last_contact.map(|contact| contact.min(now));
+            let expires = matches!(status.health, Health::Syncing | Health::Synced | Health::Absent);
+            if expires && now.since(status.quiet_since) > stale_after {
+                let resource = status.feed.resource;
+                tracing::warn!(%resource, "no answer within --stale-after; rollouts that need this resource are unknown");
+                status.health = Health::Stale;
+                status.answered |= status.feed.is_optional;
+                self.changed.push(status.feed.id);
             }
         }
     }
 
-    pub fn take_changed(&mut self) -> Vec<&'static Resource> {
+    pub fn take_changed(&mut self) -> Vec<FeedId> {
         std::mem::take(&mut self.changed)
     }
 
     pub fn all_answered(&self) -> bool {
-        self.links.iter().flatten().all(|link| link.answered)
+        self.statuses.iter().all(|status| status.answered)
+    }
+
+    /// The feeds of an input, in the namespaces that are reported.
+    fn of_input(&self, input: Input) -> impl Iterator<Item = &FeedStatus> {
+        self.statuses.iter().filter(move |status| status.feed.serves(&input) && status.feed.excluded.is_empty())
+    }
+
+    /// The worst over the namespaces.
+    pub fn health_of(&self, input: Input) -> Health {
+        self.of_input(input).map(|status| status.health).max().unwrap_or(Health::Absent)
+    }
+
+    /// An object from another namespace is no rollout, even if it was read as a target.
+    pub fn is_in_scope(&self, rollout: &Rollout) -> bool {
+        let namespace = rollout.header.name.namespace();
+        self.statuses.iter().all(|status| status.feed.excluded.is_empty() || !status.feed.covers(namespace))
     }
 
     pub fn coverage(&self, rollout: &Rollout) -> Coverage {
-        let namespace = rollout.header.name.namespace();
-        let scope = self.namespaces.iter().position(|scope| scope.as_deref() == Some(namespace)).unwrap_or(0);
-        let required = rollout.kind.anchors.iter().chain(rollout.kind.needs).map(|resource| (*resource, true));
         let mut coverage = Coverage::default();
-        for (resource, required) in required.chain(rollout.also_needs.iter().map(|resource| (*resource, false))) {
-            let Some(link) = self.links_of(resource).get(scope) else { continue };
-            match link.health {
-                Health::Syncing => coverage.pending = true,
-                Health::Synced => {
-                    coverage.interrupted_at = Time::earliest(coverage.interrupted_at, link.interrupted_at)
-                }
-                Health::Absent if !required => {}
-                Health::NotInDump if rollout.optional_in_dumps.contains(&resource) => {}
-                health => coverage.gaps.push(Gap { resource, health }),
-            }
+        for input in rollout.inputs.iter().filter(|input| input.need != Need::Unused) {
+            let bears_on_it = |status: &&FeedStatus| {
+                status.feed.serves(input)
+                    && (input.crosses_namespaces || status.feed.covers(rollout.header.name.namespace()))
+            };
+            self.statuses.iter().filter(bears_on_it).for_each(|status| coverage.add(input, status));
         }
         coverage
     }
@@ -238,20 +190,25 @@ impl Feeds {
         kinds: &[&'static Kind],
         mut tally: impl FnMut(&str, &'static Resource) -> Option<Tally>,
     ) -> Vec<ResourceReport> {
-        let worst = |resource| self.links_of(resource).iter().map(|link| link.health).max().unwrap_or(Health::Absent);
         let mut reports: Vec<ResourceReport> = Vec::new();
         for kind in kinds {
             // A resource that another system watches is no concern of one that is not installed.
-            let installed = kind.anchors.iter().all(|anchor| worst(anchor) > Health::NotInDump);
-            for resource in kind.resources() {
-                let health = if installed { worst(resource) } else { Health::Absent };
+            let mut anchors = kind.inputs.iter().filter(|input| input.need == Need::Anchor);
+            let installed = anchors.all(|anchor| self.health_of(*anchor) > Health::NotInDump);
+            for &input @ Input { resource, need, .. } in kind.inputs {
+                let health = if installed { self.health_of(input) } else { Health::Absent };
+                let is_optional = need == Need::Optional;
                 match reports.iter_mut().find(|known| known.system == kind.system && known.resource == resource) {
-                    Some(known) => known.health = known.health.max(health),
+                    Some(known) => {
+                        known.health = known.health.max(health);
+                        known.is_optional &= is_optional;
+                    }
                     None => reports.push(ResourceReport {
                         system: kind.system,
                         resource,
+                        is_optional,
                         health,
-                        last_contact: self.links_of(resource).iter().map(|link| link.last_contact).min().flatten(),
+                        last_contact: self.of_input(input).map(|status| status.last_contact).min().flatten(),
                         tally: tally(kind.system, resource).unwrap_or_default(),
                     }),
                 }
@@ -259,5 +216,26 @@ impl Feeds {
         }
         reports.sort_by_key(|report| (report.system, report.resource.group, report.resource.plural));
         reports
+    }
+}
+
+impl Coverage {
+    fn add(&mut self, input: &Input, status: &FeedStatus) {
+        let gap = Gap { resource: input.resource, health: status.health };
+        let mut unseen = status.unread_file.clone().map(Unseen::File);
+        match (status.health, input.need) {
+            (Health::Synced, _) => self.interrupted_at = Time::earliest(self.interrupted_at, status.interrupted_at),
+            (Health::Syncing, Need::Optional) => self.pending |= !status.answered && status.failure.is_none(),
+            (Health::Syncing, _) => self.pending = true,
+            (Health::Absent, Need::IfServed | Need::IfPresent | Need::Optional)
+            | (Health::NotInDump, Need::IfPresent | Need::Optional) => {}
+            (_, Need::Optional) => unseen = Some(Unseen::Optional(gap)),
+            (Health::Forbidden, _) if !status.feed.excluded.is_empty() => {
+                unseen = Some(Unseen::OtherNamespaces(input.resource));
+            }
+            _ if self.gaps.contains(&gap) => {}
+            _ => self.gaps.push(gap),
+        }
+        self.unseen.extend(unseen.filter(|unseen| !self.unseen.contains(unseen)));
     }
 }

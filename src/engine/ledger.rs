@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Report, Settings, feeds::Feeds, progress::Tracker};
+use super::{Feed, FeedId, Health, Report, Settings, feeds::Feeds, progress::Tracker};
 use crate::{
     model::{Deadline, Id, IdMap, IdSet, Kind, Resource, Rollout, Target, Targets, Time},
     store::{Changes, Sink, Tally},
@@ -59,22 +59,20 @@ impl Ledger {
         self.kinds.iter().any(|kind| kind.system == system)
     }
 
-    fn uses(&self, resource: &Resource) -> bool {
-        self.kinds.iter().any(|kind| kind.resources().any(|used| used == resource))
+    fn uses(&self, feed: &Feed) -> bool {
+        self.kinds.iter().any(|kind| feed.serves_kind(kind))
     }
 
-    pub fn each_table(&mut self, resource: &Resource, action: &mut impl FnMut(&mut dyn Sink, &mut Changes)) {
-        if self.uses(resource) {
-            for table in self.system.tables().into_iter().filter(|table| table.resource() == resource) {
+    pub fn each_table(&mut self, feed: &Feed, action: &mut impl FnMut(&mut dyn Sink, &mut Changes)) {
+        if self.uses(feed) {
+            for table in self.system.tables().into_iter().filter(|table| table.resource() == feed.resource) {
                 action(table, &mut self.changes);
             }
         }
     }
 
     pub fn tally(&mut self, resource: &Resource) -> Option<Tally> {
-        let mut tally = None;
-        self.each_table(resource, &mut |table, _| tally = Some(table.tally()));
-        tally
+        self.system.tables().into_iter().rfind(|table| table.resource() == resource).map(|table| table.tally())
     }
 
     pub fn evaluations(&self) -> u64 {
@@ -85,10 +83,17 @@ impl Ledger {
         self.entries.values().filter_map(|entry| entry.report.as_ref())
     }
 
-    pub fn refresh(&mut self, feeds: &Feeds, changed_feeds: &[&'static Resource], settings: &Settings, now: Time) {
+    pub fn refresh(&mut self, feeds: &Feeds, changed_feeds: &[FeedId], settings: &Settings, now: Time) {
         let clock_stepped_back = now < self.refreshed_at;
         self.refreshed_at = now;
-        self.changes.everything |= clock_stepped_back || changed_feeds.iter().any(|resource| self.uses(resource));
+        self.changes.everything |= clock_stepped_back;
+        if changed_feeds.iter().any(|feed| self.uses(&feeds.get(*feed).feed)) {
+            self.changes.everything = true;
+            for table in self.system.tables() {
+                let input = self.kinds.iter().flat_map(|kind| kind.inputs).find(|it| it.resource == table.resource());
+                table.set_available(input.is_some_and(|input| feeds.health_of(*input) == Health::Synced));
+            }
+        }
         if self.changes.is_empty() && now < self.next_recheck {
             return;
         }
@@ -106,7 +111,8 @@ impl Ledger {
     }
 
     fn judge(&mut self, id: Id, feeds: &Feeds, settings: &Settings, now: Time) {
-        let Some(rollout) = self.system.evaluate(id, now).filter(|rollout| self.kinds.contains(&rollout.kind)) else {
+        let is_reported = |rollout: &Rollout| self.kinds.contains(&rollout.kind) && feeds.is_in_scope(rollout);
+        let Some(rollout) = self.system.evaluate(id, now).filter(is_reported) else {
             self.entries.remove(&id);
             return;
         };
@@ -128,8 +134,7 @@ impl Ledger {
                 entry.tracker.lose_sight();
                 ((!coverage.pending).then(|| Report::blind(&rollout, coverage.gaps, settings)), None)
             } else {
-                let (report, recheck_at) =
-                    Report::judge(&rollout, &mut entry.tracker, coverage.interrupted_at, settings, now);
+                let (report, recheck_at) = Report::judge(&rollout, &mut entry.tracker, coverage, settings, now);
                 (Some(report), recheck_at)
             };
         entry.report = report.map(Arc::new);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Gap, Settings, progress::Tracker};
+use super::{Gap, Settings, Unseen, feeds::Coverage, progress::Tracker};
 use crate::model::{
     Counts, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
 };
@@ -28,6 +28,7 @@ pub struct Report {
     pub phase: Phase,
     /// The resources that it needs and that cannot be read.
     pub gaps: Vec<Gap>,
+    pub unseen: Vec<Unseen>,
     /// Its own object could not be decoded.
     pub unreadable: bool,
     /// A watch that it needs has just broken, so the rest may be out of date by up to `--stale-after`.
@@ -62,8 +63,13 @@ impl Report {
         self.counts.filter(|_| !self.is_blind()).map(|counts| counts.up_to_date())
     }
 
+    /// It may have more targets than were counted.
+    pub fn is_partial(&self) -> bool {
+        self.unseen.iter().any(Unseen::may_hide_targets)
+    }
+
     pub fn ratio(&self) -> Option<f64> {
-        self.counts.filter(|_| !self.is_blind())?.ratio()
+        self.counts.filter(|_| !self.is_blind() && !self.is_partial())?.ratio()
     }
 
     pub fn generation_lag(&self) -> Option<i64> {
@@ -85,6 +91,7 @@ impl Report {
             labels: rollout.header.labels.clone(),
             phase: Phase::Unknown,
             gaps: Vec::new(),
+            unseen: Vec::new(),
             unreadable: rollout.targets == Targets::Unreadable,
             interrupted: false,
             paused: false,
@@ -110,7 +117,7 @@ impl Report {
     pub(super) fn judge(
         rollout: &Rollout,
         tracker: &mut Tracker,
-        interrupted_at: Option<Time>,
+        Coverage { unseen, interrupted_at, .. }: Coverage,
         settings: &Settings,
         now: Time,
     ) -> (Self, Option<Time>) {
@@ -125,7 +132,10 @@ impl Report {
 
         let last_allowed = clock.last_progress.zip(bare.deadline).map(|(progress, deadline)| progress.plus(deadline));
         let overdue = last_allowed.is_some_and(|limit| interrupted_at.unwrap_or(now).min(now) > limit);
-        let phase = phase(counts, rollout.is_held(), work_remains, overdue);
+        let phase = match phase(counts, rollout.is_held(), work_remains, overdue) {
+            Phase::Complete | Phase::Empty if unseen.iter().any(Unseen::may_hide_targets) => Phase::Unknown,
+            phase => phase,
+        };
         tracker.note_stalled(phase == Phase::Stalled);
 
         let troubled =
@@ -139,6 +149,7 @@ impl Report {
 
         let report = Self {
             phase,
+            unseen,
             interrupted: interrupted_at.is_some(),
             paused: rollout.paused,
             deleting: rollout.header.deleting,

@@ -1,7 +1,9 @@
 //! The `rollout_exporter_*` families.
 
-use super::{Family, Subject, timestamp};
-use crate::engine::Health;
+use std::fmt;
+
+use super::{Family, Series, Subject, timestamp};
+use crate::engine::{Health, ResourceReport};
 
 pub static FAMILIES: &[Family] = &[
     Family {
@@ -22,6 +24,12 @@ pub static FAMILIES: &[Family] = &[
         subject: Subject::Exporter(|_, series| series.labelled([env!("CARGO_PKG_VERSION")], 1.0)),
     },
     Family {
+        name: "rollout_exporter_optional_resource_status",
+        help: "The status of a resource that a system can do without. Rollouts then say less, and no alert fires.",
+        labels: &["status"],
+        subject: Subject::Resource(|report, series| if report.is_optional { status(report, series) } else { Ok(()) }),
+    },
+    Family {
         name: "rollout_exporter_resource_last_contact_timestamp_seconds",
         help: "When the API server last answered for the resource. Absent until it has.",
         labels: &[],
@@ -37,11 +45,7 @@ pub static FAMILIES: &[Family] = &[
         name: "rollout_exporter_resource_status",
         help: "1 for the resource's status and 0 for the other four, once for each system that needs it.",
         labels: &["status"],
-        subject: Subject::Resource(|report, series| {
-            Health::NAMES
-                .into_iter()
-                .try_for_each(|name| series.labelled([name], f64::from(name == report.health.as_str())))
-        }),
+        subject: Subject::Resource(|report, series| if report.is_optional { Ok(()) } else { status(report, series) }),
     },
     Family {
         name: "rollout_exporter_resource_undecodable_objects",
@@ -58,3 +62,7 @@ pub static FAMILIES: &[Family] = &[
         }),
     },
 ];
+
+fn status(report: &ResourceReport, series: &mut Series<'_, '_>) -> fmt::Result {
+    Health::NAMES.into_iter().try_for_each(|name| series.labelled([name], f64::from(name == report.health.as_str())))
+}

@@ -136,7 +136,7 @@ pub static FAMILIES: &[Family] = &[
     },
     Family {
         name: "fleet_rollout_up_to_date_ratio",
-        help: "Up-to-date targets over all targets. Absent with no targets, and while a needed resource cannot be read.",
+        help: "Up-to-date targets over all targets. Absent with no targets, and while a needed resource or some of the targets cannot be read.",
         labels: &[],
         subject: Subject::Rollout(|report, series| series.value(report.ratio())),
     },

@@ -1,48 +1,6 @@
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
-use super::suggest;
-
-/// An API resource that some kind of rollout is read from.
-#[derive(Debug)]
-pub struct Resource {
-    /// Empty for the core group.
-    pub group: &'static str,
-    pub kind: &'static str,
-    pub plural: &'static str,
-    /// Best first. When none of these is served, the server's preferred version is read.
-    pub versions: &'static [&'static str],
-    pub namespaced: bool,
-    /// A label selector that spares the API server. Readers still see other objects, in dumps.
-    pub selector: Option<&'static str>,
-}
-
-impl Resource {
-    /// The path under which a version of it is served: `/apis/karpenter.sh/v1`, or `/api/v1`.
-    pub fn api_path(&self, version: &str) -> String {
-        format!("/{}/{}", if self.group.is_empty() { "api" } else { "apis" }, self.api_version(version))
-    }
-
-    /// As an object's `apiVersion` has it: `karpenter.sh/v1`, or `v1`.
-    pub fn api_version(&self, version: &str) -> String {
-        if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
-    }
-}
-
-impl PartialEq for Resource {
-    fn eq(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.group == other.group
-    }
-}
-
-/// As kubectl writes it: `nodepools.karpenter.sh`, or `nodes`.
-impl fmt::Display for Resource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.group {
-            "" => f.write_str(self.plural),
-            group => write!(f, "{}.{group}", self.plural),
-        }
-    }
-}
+use super::{Input, Need, Resource, suggest};
 
 /// How fast a kind's targets can be expected to move.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,24 +27,24 @@ pub struct Kind {
     pub group: &'static str,
     pub namespaced: bool,
     pub pace: Pace,
-    /// The kind is installed when all of these are served. Until then nothing is watched for it.
-    pub anchors: &'static [&'static Resource],
-    /// Further resources without which no rollout of this kind can be judged.
-    pub needs: &'static [&'static Resource],
-    /// Resources that need not be installed, and that only some rollouts use (`Rollout::also_needs`).
-    pub may_need: &'static [&'static Resource],
+    /// A rollout can need one of them less than its kind says.
+    pub inputs: &'static [Input],
     /// Every reason that its targets and errors can have, beside the two in `Target`.
     pub reasons: &'static [&'static str],
 }
 
 impl Kind {
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
-        self.anchors.iter().chain(self.needs).chain(self.may_need).copied()
+        self.inputs.iter().map(|input| input.resource)
     }
 
-    /// Whether a Role in the rollout's namespace is enough to judge it.
+    pub fn anchors(&self) -> impl Iterator<Item = &'static Resource> {
+        self.inputs.iter().filter(|input| input.need == Need::Anchor).map(|input| input.resource)
+    }
+
+    /// Whether it can be reported with only a Role in the rollout's namespace.
     pub fn fits_in_a_namespace(&self) -> bool {
-        self.resources().all(|resource| resource.namespaced)
+        self.inputs.iter().all(|input| input.resource.namespaced || input.need == Need::Optional)
     }
 
     /// Whether `text` names this kind as kubectl would take it: any case, plural, or with the group.

@@ -2,7 +2,7 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
-use super::{Counts, Id, Kind, Message, Name, Resource, Target, Time, clean_name};
+use super::{Counts, Id, Input, Kind, Message, Name, Need, Resource, Target, Time, clean_name};
 
 pub type Labels = Arc<[(CompactString, CompactString)]>;
 
@@ -173,10 +173,8 @@ pub struct Rollout {
     pub recheck_at: Option<Time>,
     /// Objects with `Reach::Referrers` that it was judged by, beside those named like its targets.
     pub depends_on: Vec<Id>,
-    /// Those of its kind's `may_need` that it uses.
-    pub also_needs: Vec<&'static Resource>,
-    /// Those of its kind's `needs` that a dump may lack without changing this answer.
-    pub optional_in_dumps: &'static [&'static Resource],
+    /// Those of its kind, each with the need that this rollout has of it.
+    pub inputs: Vec<Input>,
 }
 
 impl Rollout {
@@ -202,13 +200,18 @@ impl Rollout {
             borrowed_progress: None,
             recheck_at: None,
             depends_on: Vec::new(),
-            also_needs: Vec::new(),
-            optional_in_dumps: &[],
+            inputs: kind.inputs.to_vec(),
         }
     }
 
     pub fn unreadable(kind: &'static Kind, name: &Name) -> Self {
-        Self::new(kind, &Header::named(name.clone()), Targets::Unreadable)
+        let mut rollout = Self::new(kind, &Header::named(name.clone()), Targets::Unreadable);
+        rollout.inputs.retain(|input| matches!(input.need, Need::Anchor | Need::Required));
+        rollout
+    }
+
+    pub fn set_need(&mut self, resource: &Resource, need: Need) {
+        self.inputs.iter_mut().filter(|input| input.resource == resource).for_each(|input| input.need = need);
     }
 
     pub fn is_held(&self) -> bool {

@@ -26,8 +26,7 @@ pub fn play(engine: &mut Engine, started: Time, now: Time) {
     for feed in engine.feeds() {
         engine.begin_list(feed.id);
         for (resource, object) in &stage.objects {
-            let in_scope =
-                feed.namespace.as_ref().is_none_or(|namespace| object["metadata"]["namespace"] == **namespace);
+            let in_scope = feed.covers(object["metadata"]["namespace"].as_str().unwrap_or_default());
             if *resource == feed.resource && in_scope {
                 let version = resource.versions.first().copied().unwrap_or_default();
                 engine.stage(feed.id, Raw { json: object.to_string().as_bytes(), version }, now);

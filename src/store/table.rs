@@ -14,6 +14,7 @@ pub struct Table<R: Reader> {
     /// Only new and changed rows, so that a relist does not hold the fleet twice.
     staged: HashMap<Scope, IdMap<Row<R::Facts>>>,
     undecodable: u64,
+    is_available: bool,
 }
 
 struct Row<Facts> {
@@ -38,11 +39,24 @@ impl<R: Reader + Default> Default for Table<R> {
 
 impl<R: Reader> Table<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, rows: IdMap::default(), by_parent: IdMap::default(), staged: HashMap::new(), undecodable: 0 }
+        Self {
+            reader,
+            rows: IdMap::default(),
+            by_parent: IdMap::default(),
+            staged: HashMap::new(),
+            undecodable: 0,
+            is_available: false,
+        }
     }
 
     pub fn reader(&self) -> &R {
         &self.reader
+    }
+
+    /// `None` unless the resource is listed and watched. The rows of one that has become forbidden or
+    /// stale are out of date, so an optional input is read only through this.
+    pub fn available(&self) -> Option<&Self> {
+        self.is_available.then_some(self)
     }
 
     pub fn get(&self, id: Id) -> Option<Result<&R::Facts, &Unreadable>> {
@@ -204,6 +218,10 @@ impl<R: Reader> Sink for Table<R> {
             }
         }
         changes.everything = true;
+    }
+
+    fn set_available(&mut self, is_available: bool) {
+        self.is_available = is_available;
     }
 
     fn tally(&self) -> Tally {

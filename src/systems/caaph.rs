@@ -14,7 +14,7 @@ mod target;
 use self::{chart::ChartReader, cluster::ClusterReader, release::ReleaseReader};
 use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
 use crate::{
-    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
@@ -24,7 +24,6 @@ pub static CHART_PROXIES: Resource = Resource {
     plural: "helmchartproxies",
     versions: &["v1alpha1"],
     namespaced: true,
-    selector: None,
 };
 
 pub static RELEASE_PROXIES: Resource =
@@ -37,9 +36,11 @@ static HELM_CHART_PROXY: Kind = Kind {
     group: CHART_PROXIES.group,
     namespaced: true,
     pace: Pace::SOFTWARE,
-    anchors: &[&CHART_PROXIES],
-    needs: &[&RELEASE_PROXIES, &CAPI_CLUSTERS],
-    may_need: &[],
+    inputs: &[
+        Input::new(&CHART_PROXIES, Need::Anchor),
+        Input::new(&RELEASE_PROXIES, Need::Required),
+        Input::new(&CAPI_CLUSTERS, Need::Required),
+    ],
     reasons: target::REASONS,
 };
 

@@ -13,7 +13,6 @@ pub static CAPI_CLUSTERS: Resource = Resource {
     plural: "clusters",
     versions: &["v1beta2", "v1beta1"],
     namespaced: true,
-    selector: None,
 };
 
 /// Names the Cluster that an object belongs to.

@@ -19,19 +19,23 @@ use super::{
     stage::Stage,
 };
 use crate::{
-    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Reach, Reader, Sink, Table, Unreadable},
     wire::{Meta, Raw, Undecodable},
 };
 
 const fn resource(group: &'static str, kind: &'static str, plural: &'static str) -> Resource {
-    Resource { group, kind, plural, versions: &["v1beta2", "v1beta1"], namespaced: true, selector: None }
+    Resource { group, kind, plural, versions: &["v1beta2", "v1beta1"], namespaced: true }
 }
 
 pub static DEPLOYMENTS: Resource = resource("cluster.x-k8s.io", "MachineDeployment", "machinedeployments");
 pub static CONTROL_PLANES: Resource =
     resource("controlplane.cluster.x-k8s.io", "KubeadmControlPlane", "kubeadmcontrolplanes");
 pub static MACHINES: Resource = resource("cluster.x-k8s.io", "Machine", "machines");
+
+// In a dump the counters stand in for the Machines, and the `Paused` condition for the cluster.
+static MACHINE_INPUT: Input = Input::new(&MACHINES, Need::IfPresent);
+static CLUSTER_INPUT: Input = Input::new(&CAPI_CLUSTERS, Need::IfPresent);
 
 static DEPLOYMENT: Kind = Kind {
     system: "cluster-api",
@@ -40,9 +44,7 @@ static DEPLOYMENT: Kind = Kind {
     group: DEPLOYMENTS.group,
     namespaced: true,
     pace: Pace::MACHINES,
-    anchors: &[&DEPLOYMENTS],
-    needs: &[],
-    may_need: &[&MACHINES, &CAPI_CLUSTERS],
+    inputs: &[Input::new(&DEPLOYMENTS, Need::Anchor), MACHINE_INPUT, CLUSTER_INPUT],
     reasons: target::REASONS,
 };
 
@@ -50,7 +52,7 @@ static CONTROL_PLANE: Kind = Kind {
     name: CONTROL_PLANES.kind,
     plural: CONTROL_PLANES.plural,
     group: CONTROL_PLANES.group,
-    anchors: &[&CONTROL_PLANES],
+    inputs: &[Input::new(&CONTROL_PLANES, Need::Anchor), MACHINE_INPUT, CLUSTER_INPUT],
     ..DEPLOYMENT
 };
 

@@ -10,18 +10,12 @@ use clap::Args;
 use self::bundle::{Bundle, BundleReader};
 use super::{System, stage::Stage};
 use crate::{
-    model::{Id, Kind, Observed, Pace, Resource, Rollout, Targets, Time},
+    model::{Id, Input, Kind, Need, Observed, Pace, Resource, Rollout, Targets, Time},
     store::{Sink, Table, Unreadable},
 };
 
-pub static BUNDLES: Resource = Resource {
-    group: "fleet.cattle.io",
-    kind: "Bundle",
-    plural: "bundles",
-    versions: &["v1alpha1"],
-    namespaced: true,
-    selector: None,
-};
+pub static BUNDLES: Resource =
+    Resource { group: "fleet.cattle.io", kind: "Bundle", plural: "bundles", versions: &["v1alpha1"], namespaced: true };
 
 const BUNDLE_ERROR: &str = "BundleError";
 
@@ -32,9 +26,7 @@ static BUNDLE: Kind = Kind {
     group: BUNDLES.group,
     namespaced: true,
     pace: Pace::SOFTWARE,
-    anchors: &[&BUNDLES],
-    needs: &[],
-    may_need: &[],
+    inputs: &[Input::new(&BUNDLES, Need::Anchor)],
     reasons: &[BUNDLE_ERROR],
 };
 

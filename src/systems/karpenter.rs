@@ -17,7 +17,7 @@ mod target;
 use self::{claim::ClaimReader, node::NodeReader, pool::PoolReader};
 use super::{System, stage::Stage};
 use crate::{
-    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
     wire::Meta,
 };
@@ -26,12 +26,12 @@ const GROUP: &str = "karpenter.sh";
 const POOL_LABEL: &str = "karpenter.sh/nodepool";
 
 const fn resource(group: &'static str, kind: &'static str, plural: &'static str) -> Resource {
-    Resource { group, kind, plural, versions: &["v1"], namespaced: false, selector: None }
+    Resource { group, kind, plural, versions: &["v1"], namespaced: false }
 }
 
 pub static NODE_POOLS: Resource = resource(GROUP, "NodePool", "nodepools");
 pub static NODE_CLAIMS: Resource = resource(GROUP, "NodeClaim", "nodeclaims");
-pub static NODES: Resource = Resource { selector: Some(POOL_LABEL), ..resource("", "Node", "nodes") };
+pub static NODES: Resource = resource("", "Node", "nodes");
 
 static NODE_POOL: Kind = Kind {
     system: "karpenter",
@@ -40,9 +40,11 @@ static NODE_POOL: Kind = Kind {
     group: GROUP,
     namespaced: false,
     pace: Pace::MACHINES,
-    anchors: &[&NODE_POOLS],
-    needs: &[&NODE_CLAIMS, &NODES],
-    may_need: &[],
+    inputs: &[
+        Input::new(&NODE_POOLS, Need::Anchor),
+        Input::new(&NODE_CLAIMS, Need::Required),
+        Input { selector: Some(POOL_LABEL), ..Input::new(&NODES, Need::Required) },
+    ],
     reasons: target::REASONS,
 };
 

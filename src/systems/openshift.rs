@@ -14,12 +14,12 @@ use std::time::Duration;
 use self::{operator::OperatorReader, pool::PoolReader, version::VersionReader};
 use super::{System, stage::Stage};
 use crate::{
-    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
 const fn resource(group: &'static str, kind: &'static str, plural: &'static str) -> Resource {
-    Resource { group, kind, plural, versions: &["v1"], namespaced: false, selector: None }
+    Resource { group, kind, plural, versions: &["v1"], namespaced: false }
 }
 
 pub static CLUSTER_VERSIONS: Resource = resource("config.openshift.io", "ClusterVersion", "clusterversions");
@@ -33,9 +33,7 @@ static CLUSTER_VERSION: Kind = Kind {
     group: CLUSTER_VERSIONS.group,
     namespaced: false,
     pace: Pace { deadline: Duration::from_hours(1), ..Pace::SOFTWARE },
-    anchors: &[&CLUSTER_VERSIONS],
-    needs: &[&CLUSTER_OPERATORS],
-    may_need: &[],
+    inputs: &[Input::new(&CLUSTER_VERSIONS, Need::Anchor), Input::new(&CLUSTER_OPERATORS, Need::Required)],
     reasons: &["Progressing", "Queued", "Degraded", "Unavailable", "ReleaseRefused", "InvalidRequest", "UpdateFailing"],
 };
 
@@ -44,8 +42,7 @@ static POOL: Kind = Kind {
     plural: POOLS.plural,
     group: POOLS.group,
     pace: Pace::MACHINES,
-    anchors: &[&POOLS],
-    needs: &[],
+    inputs: &[Input::new(&POOLS, Need::Anchor)],
     reasons: pool::ERRORS,
     ..CLUSTER_VERSION
 };

@@ -16,7 +16,7 @@ use self::{
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
 use crate::{
-    model::{Header, Id, Kind, Pace, Resource, Rollout, Target, Targets, Time},
+    model::{Header, Id, Input, Kind, Need, Pace, Resource, Rollout, Target, Targets, Time},
     store::{Sink, Table},
 };
 
@@ -26,7 +26,6 @@ pub static MANAGEMENT_CLUSTERS: Resource = Resource {
     plural: "clusters",
     versions: &["v3"],
     namespaced: false,
-    selector: None,
 };
 
 pub static SETTINGS: Resource = Resource { kind: "Setting", plural: "settings", ..MANAGEMENT_CLUSTERS };
@@ -41,17 +40,18 @@ static CLUSTER_IMPORT: Kind = Kind {
     group: MANAGEMENT_CLUSTERS.group,
     namespaced: false,
     pace: Pace::SOFTWARE,
-    anchors: &[&MANAGEMENT_CLUSTERS, &CAPI_CLUSTERS],
-    needs: &[&NAMESPACES],
-    may_need: &[],
+    inputs: &[
+        Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor),
+        Input::new(&CAPI_CLUSTERS, Need::Anchor),
+        Input::new(&NAMESPACES, Need::Required),
+    ],
     reasons: import::REASONS,
 };
 
 static CLUSTER_AGENT: Kind = Kind {
     name: "ClusterAgent",
     plural: "clusteragents",
-    anchors: &[&MANAGEMENT_CLUSTERS],
-    needs: &[&SETTINGS],
+    inputs: &[Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor), Input::new(&SETTINGS, Need::Required)],
     reasons: agent::REASONS,
     ..CLUSTER_IMPORT
 };

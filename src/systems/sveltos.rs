@@ -4,6 +4,7 @@
 //! deployed, so the summaries decide. `docs/systems/sveltos.md` describes the result.
 
 mod cluster;
+mod conflicts;
 mod demo;
 mod dependencies;
 mod fingerprint;
@@ -23,20 +24,31 @@ use self::{
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
 use crate::{
-    model::{Id, Kind, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
 const GROUP: &str = "config.projectsveltos.io";
 
 const fn resource(group: &'static str, kind: &'static str, plural: &'static str, namespaced: bool) -> Resource {
-    Resource { group, kind, plural, versions: &["v1beta1"], namespaced, selector: None }
+    Resource { group, kind, plural, versions: &["v1beta1"], namespaced }
 }
 
 pub static CLUSTER_PROFILES: Resource = resource(GROUP, "ClusterProfile", "clusterprofiles", false);
 pub static PROFILES: Resource = resource(GROUP, "Profile", "profiles", true);
 pub static SUMMARIES: Resource = resource(GROUP, "ClusterSummary", "clustersummaries", true);
 pub static SVELTOS_CLUSTERS: Resource = resource("lib.projectsveltos.io", "SveltosCluster", "sveltosclusters", true);
+
+/// A profile of the other kind can be the winner of a conflict.
+const fn inputs(profiles: &'static Resource, rivals: &'static Resource) -> [Input; 5] {
+    [
+        Input::new(profiles, Need::Anchor),
+        Input::new(&SUMMARIES, Need::Required),
+        Input::new(&SVELTOS_CLUSTERS, Need::IfServed),
+        Input::new(&CAPI_CLUSTERS, Need::IfServed),
+        Input::new(rivals, Need::Optional),
+    ]
+}
 
 static CLUSTER_PROFILE: Kind = Kind {
     system: "sveltos",
@@ -45,14 +57,17 @@ static CLUSTER_PROFILE: Kind = Kind {
     group: GROUP,
     namespaced: false,
     pace: Pace::SOFTWARE,
-    anchors: &[&CLUSTER_PROFILES],
-    needs: &[&SUMMARIES],
-    may_need: &[&SVELTOS_CLUSTERS, &CAPI_CLUSTERS],
+    inputs: &inputs(&CLUSTER_PROFILES, &PROFILES),
     reasons: target::REASONS,
 };
 
-static PROFILE: Kind =
-    Kind { name: PROFILES.kind, plural: PROFILES.plural, namespaced: true, anchors: &[&PROFILES], ..CLUSTER_PROFILE };
+static PROFILE: Kind = Kind {
+    name: PROFILES.kind,
+    plural: PROFILES.plural,
+    namespaced: true,
+    inputs: &inputs(&PROFILES, &CLUSTER_PROFILES),
+    ..CLUSTER_PROFILE
+};
 
 pub fn systems() -> Vec<Box<dyn System>> {
     vec![Box::new(Sveltos::default())]
@@ -81,7 +96,7 @@ impl Default for Sveltos {
 impl Sveltos {
     /// Of either kind, if it exists and could be read.
     fn profile(&self, id: Id) -> Option<&Profile> {
-        self.cluster_profiles.get(id).or_else(|| self.profiles.get(id))?.ok()
+        [&self.cluster_profiles, &self.profiles].into_iter().find_map(|table| table.available()?.get(id))?.ok()
     }
 }
 

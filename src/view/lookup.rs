@@ -50,10 +50,14 @@ impl Wanted {
 
     fn explain_absence(&self, engine: &Engine, of_kind: &[Arc<Report>]) -> Miss {
         let feeds = engine.feeds();
-        let health =
-            |resource| feeds.iter().filter(move |feed| feed.resource == resource).map(|feed| engine.health(feed.id));
-        for anchor in self.kind.anchors {
-            match health(*anchor).max() {
+        let health = |resource| {
+            feeds
+                .iter()
+                .filter(move |feed| feed.resource == resource && feed.excluded.is_empty())
+                .map(|feed| engine.health(feed.id))
+        };
+        for anchor in self.kind.anchors() {
+            match health(anchor).max() {
                 Some(Health::Absent) => return Miss::Missing(format!("the cluster does not serve {anchor}")),
                 Some(Health::NotInDump) if of_kind.is_empty() => {
                     return Miss::Missing(format!("the dump lacks {anchor}"));
@@ -63,7 +67,7 @@ impl Wanted {
         }
         // A rollout has no report during a first list. After that, only its anchors can hide it.
         let is_listing = self.kind.resources().flat_map(health).any(|health| health == Health::Syncing);
-        if is_listing || self.kind.anchors.iter().copied().flat_map(health).any(|health| health > Health::Syncing) {
+        if is_listing || self.kind.anchors().flat_map(health).any(|health| health > Health::Syncing) {
             return Miss::Blind(Sight::of(engine, &[self.kind], &[]));
         }
         if let Some(elsewhere) = of_kind.iter().find(|report| report.name.name() == self.name) {

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{BlindSpot, sight::explain};
+use super::{
+    BlindSpot,
+    sight::{describe, explain},
+};
 use crate::{
     engine::Report,
     model::{self, Name, Phase, State, Time},
@@ -32,6 +35,8 @@ pub struct Rollout {
     pub deleting: bool,
     /// Its own object could not be decoded.
     pub unreadable: bool,
+    /// It may have targets that could not be read and are not counted, so it is never complete. `notes` says why.
+    pub partial: bool,
     /// A watch that it needs has just broken, so the rest may be out of date.
     pub interrupted: bool,
     /// The resources that it needs and that cannot be read.
@@ -204,6 +209,7 @@ impl From<&Report> for Rollout {
             paused: report.paused,
             deleting: report.deleting,
             unreadable: report.unreadable,
+            partial: report.is_partial(),
             interrupted: report.interrupted,
             error: report.error.as_ref().map(|error| Fault {
                 reason: error.reason,
@@ -223,7 +229,11 @@ impl From<&Report> for Rollout {
             }),
             outdated: report.outdated.map(|outdated| Outdated { spec: outdated.spec, provider: outdated.provider }),
             skipped: report.skipped,
-            notes: explain(&blind_spots).into_iter().chain(notes(report)).collect(),
+            notes: explain(&blind_spots)
+                .into_iter()
+                .chain(report.unseen.iter().map(describe))
+                .chain(notes(report))
+                .collect(),
             blind_spots,
         }
     }

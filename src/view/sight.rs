@@ -1,12 +1,15 @@
 //! What cannot be seen, so that a short list never passes for a healthy fleet.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    engine::{Engine, Gap, Health, Report},
+    engine::{Engine, Gap, Health, Report, Unseen},
     model::{Kind, printable},
 };
 
@@ -86,7 +89,7 @@ impl Sight {
     pub(super) fn of(engine: &Engine, kinds: &[&'static Kind], reports: &[Arc<Report>]) -> Self {
         let mut blind_spots = Vec::new();
         for feed in engine.feeds() {
-            let is_needed = kinds.iter().any(|kind| kind.resources().any(|resource| resource == feed.resource));
+            let is_needed = !feed.is_optional && kinds.iter().any(|kind| feed.serves_kind(kind));
             let status = Blindness::of(engine.health(feed.id)).filter(|status| is_needed && status.hides_objects());
             blind_spots.extend(status.map(|status| BlindSpot {
                 resource: feed.resource.to_string(),
@@ -101,6 +104,8 @@ impl Sight {
             }
         }
         let mut warnings = explain(&blind_spots);
+        let unseen = reports.iter().flat_map(|report| &report.unseen).filter(|unseen| unseen.may_hide_targets());
+        warnings.extend(unseen.map(describe).collect::<BTreeSet<_>>());
         if reports.iter().any(|report| report.interrupted) {
             warnings.push("Contact with the API server is lost, so some figures may be out of date.".to_owned());
         }
@@ -131,4 +136,17 @@ pub(super) fn explain(blind_spots: &[BlindSpot]) -> Vec<String> {
         format!("{} {}{more}{cause}.", status.opening(), names.join(", "))
     };
     groups.into_iter().map(sentence).collect()
+}
+
+pub(super) fn describe(unseen: &Unseen) -> String {
+    match unseen {
+        Unseen::Optional(Gap { resource, health: Health::Forbidden }) => {
+            format!("Permission to list and watch {resource} would tell more.")
+        }
+        Unseen::Optional(Gap { resource, .. }) => format!("No answer about {resource}, which would tell more."),
+        Unseen::OtherNamespaces(resource) => {
+            format!("Not allowed to list and watch {resource} in all namespaces, so targets may be missing.")
+        }
+        Unseen::File(file) => format!("{} could not be read, so targets may be missing.", printable(file)),
+    }
 }

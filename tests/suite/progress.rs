@@ -2,7 +2,9 @@
 
 use rollout_exporter::{
     engine::Health,
-    model::{Header, Id, Kind, Name, Pace, Phase, Resource, Rollout, State, Target, Targets, Time, digest},
+    model::{
+        Header, Id, Input, Kind, Name, Need, Pace, Phase, Resource, Rollout, State, Target, Targets, Time, digest,
+    },
     store::{Reach, Reader, Sink, Table},
     systems::System,
     wire::{Meta, Object, Raw, Undecodable},
@@ -13,7 +15,7 @@ use serde_json::{Value, json};
 use crate::harness::{World, edit, minutes};
 
 static SCRIPTS: Resource =
-    Resource { group: "test", kind: "Script", plural: "scripts", versions: &["v1"], namespaced: false, selector: None };
+    Resource { group: "test", kind: "Script", plural: "scripts", versions: &["v1"], namespaced: false };
 static SCRIPT: Kind = Kind {
     system: "test",
     name: "Script",
@@ -21,9 +23,7 @@ static SCRIPT: Kind = Kind {
     group: "test",
     namespaced: false,
     pace: Pace::SOFTWARE,
-    anchors: &[&SCRIPTS],
-    needs: &[],
-    may_need: &[],
+    inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
     reasons: &["Scripted"],
 };
 

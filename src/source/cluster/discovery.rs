@@ -112,8 +112,8 @@ impl Discovery {
             return Some(None);
         };
         let mut verdict = Some(None);
-        for kind in self.kinds.iter().filter(|kind| kind.resources().any(|resource| resource == feed.resource)) {
-            let anchors = || kind.anchors.iter().map(|anchor| self.served(anchor));
+        for kind in self.kinds.iter().filter(|kind| feed.serves_kind(kind)) {
+            let anchors = || kind.anchors().map(|anchor| self.served(anchor));
             if anchors().all(|served| matches!(served, Some(Some(_)))) {
                 return Some(Some(endpoint));
             }

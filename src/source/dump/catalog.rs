@@ -118,7 +118,7 @@ impl<'a> Catalog<'a> {
     /// The kinds that a user should dump, for a message.
     pub fn expected(&self) -> String {
         let mut kinds = Vec::new();
-        for resource in self.engine.kinds().iter().filter_map(|kind| kind.anchors.first()) {
+        for resource in self.engine.kinds().iter().filter_map(|kind| kind.anchors().next()) {
             if !kinds.contains(&resource.kind) {
                 kinds.push(resource.kind);
             }
@@ -146,7 +146,7 @@ impl<'a> Catalog<'a> {
         for (feed, holding) in self.feeds.iter_mut().filter(|(feed, _)| object.may_be(feed.resource)) {
             self.sightings += 1;
             holding.is_present = true;
-            if feed.namespace.as_deref().is_some_and(|namespace| identity.namespace != namespace) {
+            if !feed.covers(&identity.namespace) {
                 continue;
             }
             let id = Id::of(feed.resource.kind, &identity.namespace, &identity.name);

@@ -10,11 +10,9 @@ use super::{
     target::Delivery,
 };
 use crate::{
-    model::{IdMap, Observed, Resource, Rollout, State, Target, Targets, Time, digest},
+    model::{IdMap, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     store::Unreadable,
 };
-
-static ONLY_RELEASES: [&Resource; 1] = [&RELEASE_PROXIES];
 
 /// One cluster's HelmReleaseProxies.
 #[derive(Default)]
@@ -65,7 +63,7 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
 
     let moved = targets.iter().filter(|target| target.state.is_work() || target.is_up_to_date());
     let last_activity = moved.map(|target| target.since).chain([chart.edited, chart.all_attempted]).max().flatten();
-    Rollout {
+    let mut rollout = Rollout {
         paused: chart.paused,
         unfinished: chart.steps_remain,
         error: chart.error.clone(),
@@ -80,9 +78,12 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
         started: started(chart, &targets),
         last_activity: last_activity.max(chart.metadata_written.filter(|_| has_work(&targets))),
         recheck_at: rechecks.into_iter().min(),
-        optional_in_dumps: if chart.matching.is_empty() { &ONLY_RELEASES } else { &[] },
         ..Rollout::new(&HELM_CHART_PROXY, &chart.header, Targets::Named(targets))
+    };
+    if chart.matching.is_empty() {
+        rollout.set_need(&RELEASE_PROXIES, Need::IfPresent);
     }
+    rollout
 }
 
 fn has_work(targets: &[Target]) -> bool {

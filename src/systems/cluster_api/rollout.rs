@@ -2,13 +2,10 @@
 
 use super::{ClusterApi, MACHINES, counters::Counters, history::Debt, machine::Machine, pool::Pool, target::Standard};
 use crate::{
-    model::{Kind, Observed, Resource, Rollout, State, Target, Targets, Time, digest},
+    model::{Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     store::Unreadable,
     systems::capi_cluster::CAPI_CLUSTERS,
 };
-
-/// The counters stand in for the Machines, and the `Paused` condition for the cluster.
-static OPTIONAL_IN_DUMPS: [&Resource; 2] = [&MACHINES, &CAPI_CLUSTERS];
 
 pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -> Rollout {
     let cluster_is_paused = pool.cluster.and_then(|cluster| api.cluster_pauses.get(cluster));
@@ -50,7 +47,12 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         rollout.unfinished = matches!(pool.debt, Debt::Machines(_) | Debt::Likely(_));
     }
 
-    let needs = [(&MACHINES, !pool.is_old_style), (&CAPI_CLUSTERS, !pool.paused.is_present)];
+    if pool.is_old_style {
+        rollout.set_need(&MACHINES, Need::Unused);
+    }
+    if pool.paused.is_present {
+        rollout.set_need(&CAPI_CLUSTERS, Need::Unused);
+    }
     let upcoming = [pool.forced_after, standard.edit.and_then(|edit| edit.expires)];
     Rollout {
         paused: standard.hold.is_some(),
@@ -61,8 +63,6 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         last_activity: last_activity(&standard, &rollout, &machines),
         recheck_at: upcoming.into_iter().flatten().filter(|at| *at > now).min(),
         depends_on: pool.cluster.into_iter().collect(),
-        also_needs: needs.into_iter().filter(|(_, is_needed)| *is_needed).map(|(resource, _)| resource).collect(),
-        optional_in_dumps: &OPTIONAL_IN_DUMPS,
         ..rollout
     }
 }

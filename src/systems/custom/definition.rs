@@ -8,7 +8,7 @@ use super::{
     predicate::{Test, View, Whose},
     word::{Camel, Group, LabelKey, Slug},
 };
-use crate::model::{Kind, Pace, Resource};
+use crate::model::{Input, Kind, Need, Pace, Resource};
 
 pub struct Definition {
     pub kind: &'static Kind,
@@ -40,7 +40,8 @@ impl Definition {
         let entry = leak(entry);
         let Entry { group, kind, plural, scope, prefer_version, .. } = entry;
         let resource = leak(resource(group, kind, plural.as_ref(), *scope, prefer_version.as_ref()));
-        let child_resource = entry.children.as_ref().map(child_resource);
+        let child_input = entry.children.as_ref().map(|children| child_input(children, resource));
+        let child_resource = child_input.map(|input| input.resource);
         let errors = entry.errors.iter().map(|error| error.reason.as_str());
         let reasons: Vec<_> = errors.chain(entry.children.iter().flat_map(children::reasons)).collect();
         let kind = leak(Kind {
@@ -50,9 +51,7 @@ impl Definition {
             group: resource.group,
             namespaced: resource.namespaced,
             pace: Pace::SOFTWARE,
-            anchors: leak([resource]),
-            needs: Vec::from_iter(child_resource).leak(),
-            may_need: &[],
+            inputs: [Input::new(resource, Need::Anchor)].into_iter().chain(child_input).collect::<Vec<_>>().leak(),
             reasons: reasons.leak(),
         });
         leak(Self { kind, resource, child_resource, entry, plans, is_dated })
@@ -86,16 +85,18 @@ fn resource(
         plural: format::plural(kind.as_str(), plural).leak(),
         versions: Vec::from_iter(version.map(Slug::as_str)).leak(),
         namespaced: scope != Some(Scope::Cluster),
-        selector: None,
     }
 }
 
-fn child_resource(children: &'static Children) -> &'static Resource {
-    let Children { group, kind, plural, scope, prefer_version, parent_label, .. } = children;
-    leak(Resource {
-        selector: parent_label.as_ref().map(LabelKey::as_str),
-        ..resource(group, kind, plural.as_ref(), *scope, prefer_version.as_ref())
-    })
+fn child_input(children: &'static Children, parents: &Resource) -> Input {
+    let Children { group, kind, plural, scope, prefer_version, parent_label, parent_namespace_label, .. } = children;
+    let resource = leak(resource(group, kind, plural.as_ref(), *scope, prefer_version.as_ref()));
+    Input {
+        // Children of the parent's own kind share its watch.
+        selector: parent_label.as_ref().map(LabelKey::as_str).filter(|_| resource != parents),
+        crosses_namespaces: parent_namespace_label.is_some(),
+        ..Input::new(resource, Need::Required)
+    }
 }
 
 impl Plans {

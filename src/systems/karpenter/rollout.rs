@@ -11,11 +11,9 @@ use super::{
     },
 };
 use crate::{
-    model::{Fault, Outdated, Resource, Rollout, State, Target, Targets, Time},
+    model::{Fault, Need, Outdated, Rollout, State, Target, Targets, Time},
     store::Unreadable,
 };
-
-static CLAIMS_AND_NODES: [&Resource; 2] = [&NODE_CLAIMS, &NODES];
 
 pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
     let (mut members, mut unreadable) = (Vec::new(), Vec::new());
@@ -47,7 +45,9 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
     let rehash_due = pool.rehash_due.filter(|due| *due > now && looks_current);
     let error = error(pool, &allowance, &queue, &members, &targets);
     targets.append(&mut unreadable);
-    Rollout {
+    // A dump of a pool with no nodes looks like one that left them out. Only the pool can tell them apart.
+    let is_empty = targets.is_empty() && !pool.counts_nodes && pool.replicas.unwrap_or(0) == 0;
+    let mut rollout = Rollout {
         unfinished: rehash_due.is_some(),
         error,
         observed: pool.observed,
@@ -57,9 +57,15 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
         started,
         last_activity,
         recheck_at: Time::earliest(allowance.next_change, rehash_due),
-        optional_in_dumps: optional_in_dumps(pool, &members, &targets),
         ..Rollout::new(&NODE_POOL, &pool.header, Targets::Named(targets))
+    };
+    if is_empty {
+        rollout.set_need(&NODE_CLAIMS, Need::IfPresent);
     }
+    if members.iter().all(|member| member.claim.node.is_none()) {
+        rollout.set_need(&NODES, Need::IfPresent);
+    }
+    rollout
 }
 
 fn count(members: &[Member<'_>], test: impl Fn(&Member<'_>) -> bool) -> u64 {
@@ -107,15 +113,4 @@ fn error(
         _ => return None,
     };
     Some(Fault { reason, message })
-}
-
-/// A dump of a pool with no nodes looks like one that left them out. Only the pool can tell them apart.
-fn optional_in_dumps(pool: &Pool, members: &[Member<'_>], targets: &[Target]) -> &'static [&'static Resource] {
-    if targets.is_empty() && !pool.counts_nodes && pool.replicas.unwrap_or(0) == 0 {
-        &CLAIMS_AND_NODES
-    } else if members.iter().all(|member| member.claim.node.is_none()) {
-        &CLAIMS_AND_NODES[1..]
-    } else {
-        &[]
-    }
 }

@@ -7,7 +7,7 @@ use super::{
     downstream::{Downstream, Health},
 };
 use crate::{
-    model::{Header, Id, Message, Name, Resource, Rollout, State, Target, Time},
+    model::{Header, Id, Message, Name, Need, Resource, Rollout, State, Target, Time},
     store::{Reach, Reader, Unreadable},
     systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
     wire::{Condition, Meta, Object, Raw, Undecodable},
@@ -26,7 +26,6 @@ pub const REASONS: &[&str] = &[
 
 pub const IMPORT_LABEL: &str = "cluster-api.cattle.io/rancher-auto-import";
 const TURTLES_FINALIZER: &str = "capicluster.turtles.cattle.io";
-static ONLY_NAMESPACES: [&Resource; 1] = [&NAMESPACES];
 
 /// A Cluster API cluster.
 #[derive(PartialEq)]
@@ -80,10 +79,11 @@ pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
         (Some(namespace), first) if namespace.marked || first.is_some() => namespace.header.clone(),
         (_, first) => Header::named(Name::new(CLUSTER_IMPORT.name, "", first?.name.namespace())),
     };
-    Some(Rollout {
-        optional_in_dumps: if namespace_decides { &[] } else { &ONLY_NAMESPACES },
-        ..dated_by_targets(&CLUSTER_IMPORT, &header, targets)
-    })
+    let mut rollout = dated_by_targets(&CLUSTER_IMPORT, &header, targets);
+    if !namespace_decides {
+        rollout.set_need(&NAMESPACES, Need::IfPresent);
+    }
+    Some(rollout)
 }
 
 impl Candidate {

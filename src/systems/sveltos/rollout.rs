@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use super::{
-    SUMMARIES, SVELTOS_CLUSTERS, Sveltos,
+    CLUSTER_PROFILES, PROFILES, SUMMARIES, SVELTOS_CLUSTERS, Sveltos,
+    conflicts::Conflicts,
     dependencies::{Prerequisites, more_patient},
     fingerprint::SyncMode,
     profile::Profile,
     summaries::Summaries,
     summary::Summary,
     target::{DEPENDENCY_HELD, DEPENDENCY_PENDING, Evidence, QUEUED},
-    trouble::{Trouble, TroubleKind},
 };
 use crate::{
-    model::{IdSet, Kind, Observed, Resource, Rollout, State, Target, Targets, Time, digest},
+    model::{Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     systems::capi_cluster::CAPI_CLUSTERS,
 };
 
@@ -21,36 +21,44 @@ use crate::{
 const NEIGHBOUR_RECHECK: Duration = Duration::from_secs(10);
 /// Work that began this long after the last edit is a rollout of its own, such as to a new cluster.
 const SAME_ROLLOUT: Duration = Duration::from_hours(24);
-static ONLY_SUMMARIES: [&Resource; 1] = [&SUMMARIES];
 
 pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: Time) -> Rollout {
     let summaries = Summaries::of(sveltos, profile);
     let lists_decide = summaries.is_empty() && profile.has_waves();
-    let overridden = overridden_clusters(sveltos, profile, &summaries);
+    let conflicts = Conflicts::of(sveltos, profile, &summaries);
 
     let mut rollout = Rollout::new(kind, &profile.header, Targets::NotReported);
+    for resource in [&SVELTOS_CLUSTERS, &CAPI_CLUSTERS] {
+        if !summaries.clusters_with(profile).any(|cluster| cluster.kind() == resource.kind) {
+            rollout.set_need(resource, Need::Unused);
+        }
+    }
+    if !conflicts.asked_for_a_profile {
+        rollout.set_need(if kind.namespaced { &CLUSTER_PROFILES } else { &PROFILES }, Need::Unused);
+    }
+    // A dump can leave the summaries out, but only a profile that the controller has never seen can have none.
+    if lists_decide || (!profile.has_finalizer && profile.matching.names().is_empty()) {
+        rollout.set_need(&SUMMARIES, Need::IfPresent);
+    }
     let mut targets = Vec::with_capacity(profile.matching.names().len());
     let (mut any_served, mut awaits_neighbour) = (false, false);
     for name in summaries.clusters_with(profile) {
-        let (resource, cluster) = if name.kind() == SVELTOS_CLUSTERS.kind {
-            (&SVELTOS_CLUSTERS, sveltos.sveltos_clusters.get(name.id()))
+        let cluster = if name.kind() == SVELTOS_CLUSTERS.kind {
+            sveltos.sveltos_clusters.get(name.id())
         } else {
-            (&CAPI_CLUSTERS, sveltos.capi_clusters.get(name.id()))
+            sveltos.capi_clusters.get(name.id())
         };
-        if !rollout.also_needs.contains(&resource) && name.kind() == resource.kind {
-            rollout.also_needs.push(resource);
-        }
         let (Ok(cluster), false) = (cluster.transpose(), summaries.may_be_unreadable(name)) else {
             targets.push(Target::unreadable(name));
             continue;
         };
         let summary = summaries.get(name);
         let handed = summary.is_some_and(|summary| !summary.deleting && holds_spec(summary, profile));
-        let overridden = handed && overridden.contains(&name.id());
+        let overridden = handed && conflicts.overridden.contains(&name.id());
         let evidence = Evidence { profile, name, cluster, summary, handed, overridden, lists_decide, now };
         let target = evidence.target();
         any_served |= evidence.is_served();
-        awaits_neighbour |= target.reason == DEPENDENCY_PENDING || summary.and_then(conflict).is_some();
+        awaits_neighbour |= target.reason == DEPENDENCY_PENDING || summary.and_then(Summary::conflict).is_some();
         rollout.recheck_at = Time::earliest(rollout.recheck_at, evidence.recheck_at());
         targets.push(target);
     }
@@ -63,8 +71,6 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
 
     let (started, last_work_began) = date(profile, &targets);
     let activity = [summaries.last_activity(), last_work_began, profile.spec_written, rollout.last_activity];
-    // A dump can leave the summaries out, but only a profile that the controller has never seen can have none.
-    let needs_no_summary = lists_decide || (!profile.has_finalizer && profile.matching.names().is_empty());
     let fingerprint = profile.fingerprint;
     Rollout {
         targets: Targets::Named(targets),
@@ -74,7 +80,6 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
         max_concurrent: profile.max_concurrent(),
         started,
         last_activity: activity.into_iter().max().flatten(),
-        optional_in_dumps: if needs_no_summary { &ONLY_SUMMARIES } else { &[] },
         ..rollout
     }
 }
@@ -156,30 +161,4 @@ fn follow_prerequisites(
     rollout.borrowed_progress = progress;
     rollout.default_deadline =
         more_patient(deadline, Some(rollout.default_deadline)).unwrap_or(rollout.default_deadline);
-}
-
-fn conflict(summary: &Summary) -> Option<&Trouble> {
-    summary.trouble.as_deref().filter(|trouble| trouble.kind == TroubleKind::Conflict)
-}
-
-/// The clusters on which the profile is meant to lose its conflict.
-fn overridden_clusters(sveltos: &Sveltos, profile: &Profile, summaries: &Summaries<'_>) -> IdSet {
-    let tier_of = |rival| {
-        let summary = sveltos.summaries.get(rival).and_then(Result::ok);
-        summary.map(|summary| summary.tier).or_else(|| Some(sveltos.profile(rival)?.tier))
-    };
-    let (mut overridden, mut rival_unnamed) = (IdSet::default(), IdSet::default());
-    for (cluster, summary) in &summaries.by_cluster {
-        let Some(conflict) = conflict(summary) else { continue };
-        if profile.continue_on_conflict || conflict.rival.and_then(tier_of).is_some_and(|tier| tier < profile.tier) {
-            overridden.insert(*cluster);
-        } else if conflict.rival.is_none() {
-            rival_unnamed.insert(*cluster);
-        }
-    }
-    if !rival_unnamed.is_empty() {
-        let winners = sveltos.summaries.iter().flatten().filter(|other| other.tier < profile.tier);
-        overridden.extend(winners.map(|other| other.cluster.id()).filter(|cluster| rival_unnamed.contains(cluster)));
-    }
-    overridden
 }

@@ -7,7 +7,7 @@ use super::{
     CLUSTER_PROFILES, PROFILES, SUMMARIES,
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode, feature_bit},
-    trouble::{Feature, Owner, Trouble},
+    trouble::{Feature, Owner, Trouble, TroubleKind},
 };
 use crate::{
     model::{Id, Name, Resource, Time},
@@ -55,6 +55,10 @@ impl Summary {
     /// Its charts were seen to change, which no `Provisioned` can outlive while the controller runs.
     pub fn must_redeploy(&self) -> bool {
         self.charts != self.reported_charts
+    }
+
+    pub fn conflict(&self) -> Option<&Trouble> {
+        self.trouble.as_deref().filter(|trouble| trouble.kind == TroubleKind::Conflict)
     }
 
     /// The latest moment at which it was handed a spec or finished deploying one.

@@ -6,7 +6,7 @@ use super::*;
 use crate::harness::{ControlPlane, Exporter, all_custom_resources, edit};
 
 fn resource(group: &'static str, kind: &'static str, plural: &'static str, namespaced: bool) -> Resource {
-    Resource { group, kind, plural, versions: &["v1"], namespaced, selector: None }
+    Resource { group, kind, plural, versions: &["v1"], namespaced }
 }
 
 fn install_every_crd(control_plane: &ControlPlane) {

@@ -1,0 +1,91 @@
+//! What a source has to deliver, worked out from the inputs of the chosen kinds.
+
+use crate::{
+    model::{Input, Kind, Need, Resource},
+    store::Scope,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FeedId(pub(super) Scope);
+
+/// What a single list and watch delivers.
+#[derive(Clone, Debug)]
+pub struct Feed {
+    pub id: FeedId,
+    pub resource: &'static Resource,
+    pub selector: Option<&'static str>,
+    /// `None` for all that are not excluded.
+    pub namespace: Option<String>,
+    /// The namespaces that have feeds of their own, where this one covers the rest of the cluster.
+    pub excluded: Vec<String>,
+    /// Nothing is blind without it.
+    pub is_optional: bool,
+}
+
+impl Feed {
+    /// Inputs share a feed when they ask for the same objects. No namespaces means the whole cluster.
+    pub(super) fn plan(kinds: &[&'static Kind], namespaces: &[String]) -> Vec<Self> {
+        let mut feeds: Vec<Self> = Vec::new();
+        for &Input { resource, selector, need, crosses_namespaces } in kinds.iter().flat_map(|kind| kind.inputs) {
+            let is_narrowed = resource.namespaced && !namespaces.is_empty();
+            let named = namespaces.iter().filter(|_| is_narrowed).map(|namespace| (Some(namespace.clone()), &[][..]));
+            let rest =
+                if is_narrowed { crosses_namespaces.then_some((None, namespaces)) } else { Some((None, &[][..])) };
+            for (namespace, excluded) in named.chain(rest) {
+                // Someone who names namespaces may have a Role in each, and no more.
+                let is_optional = need == Need::Optional || !excluded.is_empty();
+                let is_same = |feed: &&mut Self| {
+                    feed.resource == resource && feed.selector == selector && feed.namespace == namespace
+                };
+                if let Some(feed) = feeds.iter_mut().find(is_same) {
+                    feed.is_optional &= is_optional;
+                } else if let Ok(id) = feeds.len().try_into().map(FeedId) {
+                    feeds.push(Self { id, resource, selector, namespace, excluded: excluded.to_vec(), is_optional });
+                }
+            }
+        }
+        feeds
+    }
+
+    pub fn serves(&self, input: &Input) -> bool {
+        self.resource == input.resource
+            && self.selector == input.selector
+            && (self.excluded.is_empty() || input.crosses_namespaces)
+    }
+
+    pub fn serves_kind(&self, kind: &Kind) -> bool {
+        kind.inputs.iter().any(|input| self.serves(input))
+    }
+
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.namespace.as_ref().is_none_or(|own| own == namespace) && self.excluded.iter().all(|it| it != namespace)
+    }
+}
+
+/// Ordered best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    /// Not served, or of no use to any kind that is installed.
+    Absent,
+    /// A dump has none of it, which does not show that the cluster had none.
+    NotInDump,
+    Synced,
+    Syncing,
+    Stale,
+    Forbidden,
+}
+
+impl Health {
+    /// The label values, sorted.
+    pub const NAMES: [&str; 5] = ["absent", "forbidden", "stale", "synced", "syncing"];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Absent | Self::NotInDump => "absent",
+            Self::Synced => "synced",
+            Self::Syncing => "syncing",
+            Self::Stale => "stale",
+            Self::Forbidden => "forbidden",
+        }
+    }
+}
