@@ -5,6 +5,7 @@
 mod counters;
 mod demo;
 mod history;
+mod kubelet;
 mod machine;
 mod pool;
 mod rollout;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{
-    CONTROL_PLANES, DEPLOYMENTS, MACHINES,
+    CONTROL_PLANES, DEPLOYMENTS, MACHINES, kubelet,
     spec::version_digest,
     status::{Flag, Status},
 };
@@ -27,6 +27,8 @@ pub struct Machine {
     /// When it was seen to get its node.
     pub joined: Option<Time>,
     pub up_to_date: Flag,
+    /// Upstream calls it outdated only for a suffix in its kubelet's version. `up_to_date` is corrected.
+    pub is_wrongly_outdated: bool,
     /// Its spec is current, and its node has yet to follow.
     pub node_is_behind: bool,
     pub ready: Flag,
@@ -71,11 +73,15 @@ impl Reader for MachineReader {
         let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;
         let conditions = status.take_new_style(raw).unwrap_or_default().conditions;
         let failed_check = conditions.find("HealthCheckSucceeded").filter(|condition| condition.is_false());
-        let (failure, message) = match (status.terminal_failure(), failed_check) {
+        let (failure, message) = match (status.failure().filter(|_| !conditions.is_true("Ready")), failed_check) {
             (Some(words), _) => (Some(Failure { reason: "MachineFailed", since: None }), Message::upstream(words)),
             (_, Some(check)) => (Some(Failure { reason: "HealthCheckFailed", since: check.since() }), check.message()),
             _ => (None, conditions.find("Ready").filter(|ready| !ready.is_true()).and_then(Condition::message)),
         };
+        let awaits_node = conditions.find("UpToDate").filter(|it| it.is_false() && it.reason == "Updating");
+        let is_wrongly_outdated = awaits_node.is_some_and(|verdict| !verdict.raw_message().contains("In-place"))
+            && !conditions.is_true("Updating")
+            && kubelet::runs(&status.node_info.kubelet_version, &spec.version);
         let machine = Machine {
             name: metadata.name(MACHINES.kind),
             created: metadata.created(),
@@ -84,8 +90,9 @@ impl Reader for MachineReader {
             version: version_digest(&spec.version),
             has_node: status.node_ref.is_some() || conditions.is_true("Ready"),
             joined: None,
-            up_to_date: Flag::of(&conditions, "UpToDate"),
-            node_is_behind: conditions.find("UpToDate").is_some_and(|verdict| verdict.reason == "Updating"),
+            up_to_date: Flag::of(&conditions, "UpToDate").inverted_if(is_wrongly_outdated),
+            is_wrongly_outdated,
+            node_is_behind: awaits_node.is_some() && !is_wrongly_outdated,
             ready: Flag::of(&conditions, "Ready"),
             updating: Flag::of(&conditions, "Updating"),
             failure,

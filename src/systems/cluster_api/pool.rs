@@ -4,6 +4,7 @@ use super::{
     CONTROL_PLANES, DEPLOYMENTS,
     counters::Counters,
     history::{Debt, Edit, PROPAGATION},
+    kubelet,
     spec::{Spec, Template},
     status::{Flag, NewStyle, Status},
 };
@@ -11,7 +12,7 @@ use crate::{
     model::{Header, Id, Resource, Time},
     store::{Reach, Reader},
     systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
-    wire::{Meta, Object, Raw, Undecodable, Writes},
+    wire::{Condition, Meta, Object, Raw, Undecodable, Writes},
 };
 
 #[derive(PartialEq)]
@@ -31,6 +32,7 @@ pub struct Pool {
     pub counters: Option<Counters>,
     pub paused: Flag,
     pub rolling_out: Flag,
+    pub says_why_it_rolls: bool,
     /// Since when a Machine has been unready or missing.
     pub short_since: Option<Time>,
     pub writes: Writes,
@@ -63,9 +65,10 @@ impl Pool {
     }
 }
 
-fn counters(status: &Status, new_style: Option<&NewStyle>) -> Option<Counters> {
+fn counters(status: &Status, new_style: Option<&NewStyle>, wrongly_outdated: u32) -> Option<Counters> {
     if let Some(new_style) = new_style {
-        return Some(Counters::new(status.replicas?, new_style.up_to_date_replicas?, new_style.ready_replicas?));
+        let up_to_date = new_style.up_to_date_replicas?.saturating_add(wrongly_outdated);
+        return Some(Counters::new(status.replicas?, up_to_date, new_style.ready_replicas?));
     }
     // The old style leaves out zeros.
     let existing = status.replicas.or(status.observed_generation.and(Some(0)))?;
@@ -102,6 +105,9 @@ impl Reader for PoolReader {
         let (paused, machines_ready, scaling_up) = (flag("Paused"), flag("MachinesReady"), flag("ScalingUp"));
         let shortages =
             [machines_ready.since.filter(|_| !machines_ready.is_true), scaling_up.since.filter(|_| scaling_up.is_true)];
+        let rolling_out = new_style.as_ref().and_then(|style| style.conditions.find("RollingOut"));
+        let why_rolling = rolling_out.filter(|it| it.is_true()).map_or("", Condition::raw_message);
+        let wrongly_outdated = kubelet::wrongly_outdated(why_rolling);
         let mut pool = Pool {
             header: metadata.header(self.resource().kind),
             observed_generation: status.observed_generation.unwrap_or(0),
@@ -117,9 +123,10 @@ impl Reader for PoolReader {
             is_paused: metadata.annotations.has(PAUSED_ANNOTATION) || spec.paused == Some(true) || paused.is_true,
             replaces_on_delete: spec.replaces_on_delete(),
             is_old_style: new_style.is_none(),
-            counters: counters(&status, new_style.as_ref()),
+            counters: counters(&status, new_style.as_ref(), wrongly_outdated.unwrap_or(0)),
             paused,
-            rolling_out: flag("RollingOut"),
+            rolling_out: flag("RollingOut").inverted_if(wrongly_outdated.is_some()),
+            says_why_it_rolls: why_rolling.contains("\n* "),
             short_since: shortages.into_iter().flatten().min(),
             writes: Writes::of(&metadata),
             edit: None,

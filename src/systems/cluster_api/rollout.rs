@@ -28,7 +28,8 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         let unreadable = children().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
         let targets: Vec<_> = machines.iter().map(|machine| standard.target(machine)).chain(unreadable).collect();
         // The pool's watch can be ahead of the Machines'.
-        let hears_of_more = pool.rolling_out.is_true && targets.iter().all(Target::is_up_to_date);
+        let is_mistaken = !pool.says_why_it_rolls && machines.iter().any(|machine| machine.is_wrongly_outdated);
+        let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
         let is_short = awaits_replacements(pool, &machines, targets.len());
         rollout.unfinished = hears_of_more || is_short;
         // With no old Machine left to retire, as in a new cluster, each node that joins is progress.

@@ -21,6 +21,8 @@ pub struct Status {
     v1beta2: Option<NewStyle>,
 
     pub node_ref: Option<IgnoredAny>,
+    #[serde(deserialize_with = "or_default")]
+    pub node_info: NodeInfo,
     failure_reason: Text,
     failure_message: Text,
     #[serde(deserialize_with = "or_default")]
@@ -33,6 +35,12 @@ pub struct NewStyle {
     pub up_to_date_replicas: Option<u32>,
     pub ready_replicas: Option<u32>,
     pub conditions: Conditions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeInfo {
+    pub kubelet_version: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,11 +70,14 @@ impl Status {
         })
     }
 
-    /// The words about a failure that will not be retried.
-    pub fn terminal_failure(&self) -> Option<&str> {
+    /// The words about a Machine's failure. It was terminal up to v1.10. Since then a Machine can recover,
+    /// and nothing clears the fields, so the deprecated ones count only until it has a node.
+    /// <https://github.com/kubernetes-sigs/cluster-api/blob/ae7ff047db49/docs/book/src/developer/providers/contracts/infra-machine.md#inframachine-terminal-failures>
+    pub fn failure(&self) -> Option<&str> {
         let Failure { failure_reason, failure_message } = &self.deprecated.v1beta1;
-        let places = [(&self.failure_reason, &self.failure_message), (failure_reason, failure_message)];
-        let (reason, message) = places.into_iter().find(|(reason, _)| !reason.is_empty())?;
+        let deprecated = self.node_ref.is_none().then_some((failure_reason, failure_message));
+        let mut places = [(&self.failure_reason, &self.failure_message)].into_iter().chain(deprecated);
+        let (reason, message) = places.find(|(reason, _)| !reason.is_empty())?;
         Some(if message.is_empty() { reason } else { message })
     }
 }
@@ -89,5 +100,10 @@ impl Flag {
             since: condition.since(),
         };
         conditions.find(r#type).map(flag).unwrap_or_default()
+    }
+
+    /// For a condition that upstream is known to have got wrong.
+    pub fn inverted_if(self, is_wrong: bool) -> Self {
+        if is_wrong { Self { is_true: self.is_false, is_false: self.is_true, ..self } } else { self }
     }
 }

@@ -10,9 +10,9 @@ use rollout_exporter::{
 };
 use serde_json::{Value, json};
 
-use super::fixtures::{Flag, KINDS, NAME, Pool, STYLES, Scene, Style};
+use super::fixtures::{Flag, KINDS, NAME, Pool, STYLES, Scene, Style, last_month};
 use crate::{
-    harness::{World, edit},
+    harness::{World, edit, minutes},
     openshift::fixtures::condition,
 };
 
@@ -55,9 +55,19 @@ fn failures_late_kubelets_and_unreadable_machines_are_named() {
     let failure = json!({"failureReason": "CreateError", "failureMessage": "quota exceeded"});
     let late_kubelet =
         [edit(&condition("UpToDate", "False", now), json!({"reason": "Updating"})), condition("Ready", "True", now)];
+    let unready = [condition("UpToDate", "True", now), condition("Ready", "False", now)];
+    let deprecated = json!({"deprecated": {"v1beta1": failure}});
+    let ailing = edit(&deprecated, json!({"conditions": unready}));
+    let mut without_node = ailing.clone();
+    without_node["nodeRef"] = Value::Null;
+    let quota = Some("quota exceeded");
     let rows = [
-        (Style::NewV1beta1, failure.clone(), State::Failed, Some("quota exceeded")),
-        (Style::V1beta2, json!({"deprecated": {"v1beta1": failure}}), State::Failed, Some("quota exceeded")),
+        (Style::NewV1beta1, edit(&failure, json!({"v1beta2": {"conditions": unready}})), State::Failed, quota),
+        (Style::V1beta2, without_node, State::Failed, quota),
+        // Nothing clears the failure of a Machine that has recovered.
+        (Style::NewV1beta1, failure.clone(), State::Updated, None),
+        (Style::V1beta2, deprecated, State::Updated, None),
+        (Style::V1beta2, ailing, State::NotReady, Some("As observed")),
         (Style::V1beta2, json!({"conditions": late_kubelet}), State::Updating, None),
         (Style::V1beta2, json!({"conditions": "unreadable"}), State::Unknown, None),
     ];
@@ -66,6 +76,42 @@ fn failures_late_kubelets_and_unreadable_machines_are_named() {
         scene.world.put(&MACHINES, &edit(&scene.pool.machine_objects()[0], json!({"status": status})));
         let target = scene.world.target(DEPLOYMENTS.kind, NAME, "old-0");
         assert_eq!((target.state, target.message.as_ref().map(|message| message.as_str())), (state, message));
+    }
+}
+
+#[test]
+fn a_suffix_in_the_kubelets_version_outdates_nothing() {
+    let (complete, stalled) = ("complete 3/3: 3 updated", "stalled 0/3: 3 updating");
+    for (kubelet, wanted, is_updating, expected) in [
+        ("v1.33.0-eks-cb19647", "v1.33.0", "False", complete),
+        ("v1.33.0+k0s", "v1.33.0+k0s.0", "False", complete),
+        ("v1.33.0", "", "False", complete),
+        ("v1.33.0-eks-cb19647", "v1.33.0", "True", stalled),
+        ("v1.33.10", "v1.33.1", "False", stalled),
+    ] {
+        let reason = format!("* Node.status.nodeInfo.kubeletVersion {kubelet}, {wanted} required");
+        let message = format!("Rolling out 3 not up-to-date replicas\n{reason}");
+        let verdict =
+            edit(&condition("UpToDate", "False", last_month()), json!({"reason": "Updating", "message": reason}));
+        for (resource, message) in [(&DEPLOYMENTS, &*message), (&CONTROL_PLANES, &*message), (&DEPLOYMENTS, "")] {
+            let mut pool = Pool::settled(resource, Style::V1beta2);
+            pool.version = wanted;
+            for machine in &mut pool.machines {
+                (machine.version, machine.up_to_date) = (wanted, None);
+                machine.conditions = vec![verdict.clone(), condition("Updating", is_updating, last_month())];
+            }
+            let rolling = edit(&condition("RollingOut", "True", last_month()), json!({"message": message}));
+            let status = json!({"upToDateReplicas": 0, "conditions": [rolling]});
+            let mut world = world_of(&pool, &edit(&pool.object(), json!({"status": status})));
+            if expected == complete && !message.is_empty() {
+                assert_eq!(world.standing(resource.kind, NAME), complete, "{kubelet}, by the counters");
+            }
+            for machine in pool.machine_objects() {
+                world.put(&MACHINES, &edit(&machine, json!({"status": {"nodeInfo": {"kubeletVersion": kubelet}}})));
+            }
+            world.advance(minutes(180));
+            assert_eq!(world.standing(resource.kind, NAME), expected, "{kubelet} {message}");
+        }
     }
 }
 
