@@ -144,6 +144,10 @@ impl Reader for SummaryReader {
         let applied_at = provisioned_features.filter_map(|feature| feature.last_applied_time.0).max();
         let spec_written = metadata.spec_written();
         let first_generation = metadata.generation == Some(1);
+        // `lastAppliedTime` comes from the controller's clock, and a deployment takes more than a second.
+        // So a time that only equals the spec's, or a status that was written earlier, is of an older spec.
+        let status_is_older = metadata.status_written().is_some_and(|written| Some(written) < spec_written);
+        let follows_spec = spec_written.is_some() && applied_at > spec_written && !status_is_older;
         let summary = Summary {
             cluster: cluster_name(&spec.cluster_type, &spec.cluster_namespace, &spec.cluster_name),
             fingerprint: copy.fingerprint(profile.is_some_and(|(_, namespaced)| namespaced)),
@@ -153,7 +157,7 @@ impl Reader for SummaryReader {
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
             suspended: status.reconciliation_suspended == Some(true),
             provisioned: status.provisions(copy.features),
-            confirmed: first_generation || (spec_written.is_some() && applied_at >= spec_written),
+            confirmed: first_generation || follows_spec,
             provisioning,
             deferred: status.next_reconcile_time.0.is_some(),
             awaits_dependency: !matches!(&*status.dependencies, "" | "no dependencies" | "All dependencies deployed"),

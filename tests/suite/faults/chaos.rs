@@ -19,7 +19,9 @@ const STEPS: usize = 3000;
 const PROFILES: [&str; 5] = ["p1", "p2", "p3", "p4", "p5"];
 const CLUSTERS: [&str; 8] = ["c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8"];
 
-fn random_object(rng: &mut Rng) -> (&'static Resource, Value) {
+/// Each report of the controller has a time of its own. With a time from the clock, two in one second
+/// would be one, and so a new spec under an old `Provisioned`, which only a running exporter can tell.
+fn random_object(rng: &mut Rng, reported_at: Time) -> (&'static Resource, Value) {
     let (name, target) = (rng.choice(PROFILES).unwrap(), rng.choice(CLUSTERS).unwrap());
     let spec = spec(rng.choice(["1.0.0", "1.0.0", "2.0.0"]).unwrap());
     let (resource, object) = match rng.u8(..10) {
@@ -33,7 +35,7 @@ fn random_object(rng: &mut Rng) -> (&'static Resource, Value) {
         ),
         _ => {
             let status = rng.choice(["Provisioned", "Provisioned", "Provisioning", "Failed"]).unwrap();
-            (&SUMMARIES, summary(name, target, &spec, status, Time::now().plus(Duration::from_hours(1))))
+            (&SUMMARIES, summary(name, target, &spec, status, reported_at))
         }
     };
     let undecodable = json!({"status": {"ready": "yes", "featureSummaries": 1, "matchingClusters": 1}});
@@ -51,8 +53,8 @@ fn counts(exporter: &Exporter) -> Vec<Sample> {
     exporter.scrape().0.into_iter().filter(is_count).collect()
 }
 
-fn change_something(control_plane: &ControlPlane, rng: &mut Rng) {
-    let (resource, object) = random_object(rng);
+fn change_something(control_plane: &ControlPlane, rng: &mut Rng, step: usize) {
+    let (resource, object) = random_object(rng, Time::now().plus(Duration::from_secs(3600 + step as u64)));
     if rng.u8(..6) > 0 {
         control_plane.put(resource, &object);
     } else {
@@ -68,7 +70,7 @@ fn a_long_running_exporter_agrees_with_a_new_one_and_with_a_dump() {
     let start = || Exporter::with_kubeconfig(&proxy.kubeconfig, &["--stale-after=30s"]).ready();
     let (veteran, mut restarted) = (start(), start());
     for step in 1..=STEPS {
-        change_something(&control_plane, &mut rng);
+        change_something(&control_plane, &mut rng, step);
         match rng.u16(..600) {
             0..6 => proxy.disconnect(),
             6..9 => {

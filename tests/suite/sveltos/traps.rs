@@ -299,3 +299,17 @@ fn heartbeats_and_retries_are_not_judged_again() {
     scene.fail("c3", QUOTA);
     assert!(std::sync::Arc::ptr_eq(&before, &scene.watching.report(KIND, "ingress")));
 }
+
+#[test]
+fn a_status_that_is_no_newer_than_the_spec_proves_nothing() {
+    // The last deployment ended in the second of the handover, or by a clock that runs an hour ahead.
+    for (clock_lead, pause) in [(0, 0), (60, 1)] {
+        let mut scene = Scene::settled(true, json!({}));
+        let applied = scene.watching.now.plus(minutes(clock_lead));
+        CLUSTERS.into_iter().for_each(|name| scene.feature(name, json!({"lastAppliedTime": applied})));
+        scene.pass(minutes(pause));
+        scene.release("2");
+        scene.hand(&CLUSTERS);
+        scene.expect("progressing 0/3: 3 updating");
+    }
+}
