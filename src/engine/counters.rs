@@ -13,6 +13,10 @@ pub(super) struct CounterHistory {
     falling: bool,
     /// Steps counted above `fewest`. Each target counts once, so the total bounds them.
     steps: u64,
+    /// The most targets updated in this stretch of work.
+    most_updated: u64,
+    /// A target has failed since the outdated count last reached a new low.
+    has_failed: bool,
     failed_since: Option<Time>,
     not_ready_since: Option<Time>,
 }
@@ -30,13 +34,14 @@ impl CounterHistory {
         let before = std::mem::replace(&mut self.outdated, after);
         if afresh {
             (self.fewest, self.most, self.falling, self.steps) = (after, after, false, 0);
+            (self.most_updated, self.has_failed) = (counts[State::Updated], counts[State::Failed] > 0);
             return false;
         }
         if after > self.most {
             self.most = after;
             // No target joined or none was outdated, so the change has only now reached the counters.
             if counts.total() <= previous.total() || self.fewest == 0 {
-                self.fewest = after;
+                (self.fewest, self.most_updated) = (after, counts[State::Updated]);
             }
         }
         // After many targets join, a steady fall is progress before it reaches the old low.
@@ -48,7 +53,12 @@ impl CounterHistory {
         }
         let new_low = after < self.fewest;
         self.fewest = self.fewest.min(after);
-        new_low || steady
+        self.has_failed = counts[State::Failed] > 0 || (self.has_failed && !new_low);
+        // While the total grows, targets can finish without the outdated count ever falling. A failure or a
+        // backlog shows that it is the same target that stays behind.
+        let new_high = counts[State::Updated] > self.most_updated && !self.has_failed && backlog <= Some(0);
+        self.most_updated = self.most_updated.max(counts[State::Updated]);
+        new_low || steady || new_high
     }
 
     fn date_states(&mut self, counts: &Counts, afresh: bool, now: Time) {

@@ -59,6 +59,8 @@ impl Tracker {
         let uid = rollout.header.uid;
         match rollout.observed? {
             Observed::At(generation) => {
+                // Some CRDs default it to -1.
+                let generation = generation.max(0);
                 self.last_observed = Some((uid, generation));
                 Some(generation)
             }

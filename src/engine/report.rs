@@ -131,6 +131,7 @@ impl Report {
         let clock = tracker.observe(rollout, work_remains, now);
 
         let last_allowed = clock.last_progress.zip(bare.deadline).map(|(progress, deadline)| progress.plus(deadline));
+        let last_allowed = last_allowed.and(last_allowed.max(rollout.no_stall_before));
         let overdue = last_allowed.is_some_and(|limit| interrupted_at.unwrap_or(now).min(now) > limit);
         let phase = match phase(counts, rollout.is_held(), work_remains, overdue) {
             Phase::Complete | Phase::Empty if unseen.iter().any(Unseen::may_hide_targets) => Phase::Unknown,

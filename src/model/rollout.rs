@@ -169,6 +169,8 @@ pub struct Rollout {
     pub last_activity: Option<Time>,
     /// The latest progress of other rollouts that this one waits for, which counts as its own.
     pub borrowed_progress: Option<Time>,
+    /// It waits by design until then, however short its deadline is.
+    pub no_stall_before: Option<Time>,
     /// When the answer may change with no object changing.
     pub recheck_at: Option<Time>,
     /// Objects with `Reach::Referrers` that it was judged by, beside those named like its targets.
@@ -198,6 +200,7 @@ impl Rollout {
             started: None,
             last_activity: None,
             borrowed_progress: None,
+            no_stall_before: None,
             recheck_at: None,
             depends_on: Vec::new(),
             inputs: kind.inputs.to_vec(),

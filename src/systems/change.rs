@@ -4,13 +4,15 @@
 use std::time::Duration;
 
 use crate::{
-    model::{Deadline, Rollout, Time, digest},
+    model::{Rollout, Time, digest},
     wire::{Meta, Writes},
 };
 
 /// How long targets may take to become ready after the last of them got a change. Without it, every
 /// healthy rollout would be `held` on its way to `complete`.
 const WARM_UP: Duration = Duration::from_mins(10);
+/// At first sight, a target that turned unready this long after the last edit is taken to have fallen ill.
+const LONGEST_SPREAD: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Change {
@@ -55,10 +57,18 @@ impl Change {
     /// For a change that was already under way when the object was first read.
     #[must_use]
     pub fn seen_at(self, spread: Spread) -> Self {
-        Self {
-            course: if self.stale || spread == Spread::SomeLackIt { Course::Spreading } else { Course::Over },
-            ..self
-        }
+        // The last target got the change no later than the last write to the status.
+        let last_write =
+            self.dates.spec.zip(self.dates.status).filter(|(spec, status)| status.since(*spec) < LONGEST_SPREAD);
+        let course = match (spread, last_write) {
+            _ if self.stale => Course::Spreading,
+            (Spread::SomeLackIt, _) => Course::Spreading,
+            (Spread::SomeAreUnready, Some((spec, status))) => {
+                Course::WarmingUp { until: spec.max(status).plus(WARM_UP) }
+            }
+            _ => Course::Over,
+        };
+        Self { course, ..self }
     }
 
     pub fn inherit(&mut self, previous: &Self, spread: Spread, now: Time) {
@@ -94,9 +104,7 @@ impl Change {
             rollout.unfinished = true;
             rollout.recheck_at = Some(until);
             // Getting here did not count as progress, and must not lead to a stall.
-            if let Deadline::After(deadline) = &mut rollout.default_deadline {
-                *deadline = deadline.saturating_add(WARM_UP);
-            }
+            rollout.no_stall_before = Some(until);
         }
     }
 

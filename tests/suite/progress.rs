@@ -168,6 +168,8 @@ fn counters_alone_tell_the_same_stories() {
     for (what, pictures, stalls) in [
         ("one target in each deadline", "uww Uuw UUu UUU", false),
         ("targets retired one by one", "www ww w", false),
+        ("the total grows as fast as targets finish", "Uu UUu UUUu UUUUu", false),
+        ("the total goes up and down beside a stuck target", "Uu UUu Uu UUu Uu", true),
         ("a flip between failed and updating", "Uf Uu Uf", true),
         ("a target that finishes again and again", "uf Uf uf Uf uf", true),
         ("newcomers that finish beside a stuck target", "f fu fU fUu fUU", true),

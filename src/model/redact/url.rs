@@ -24,14 +24,12 @@ pub fn cut(text: &str) -> (usize, String) {
 
 fn without_credentials(url: &str) -> &str {
     let starts_with_host = host_and_port(url).is_some();
-    let path_start = url.find(['/', '?', '#']).unwrap_or(url.len());
     let query_start = url.find('?').filter(|_| starts_with_host).unwrap_or(url.len());
-    let ends_credentials = |at: &usize| {
-        let after = &url[at + 1..];
-        let is_digest = after.starts_with("sha256:") || after.starts_with("sha512:");
-        !is_digest && *at < query_start && (*at < path_start || !starts_with_host || is_surely_a_host(after))
-    };
-    url.rmatch_indices('@').map(|(at, _)| at).find(ends_credentials).map_or(url, |at| &url[at + 1..])
+    let is_digest = |after: &&str| after.starts_with("sha256:") || after.starts_with("sha512:");
+    let candidates =
+        || url[..query_start].rmatch_indices('@').map(|(at, _)| &url[at + 1..]).filter(|it| !is_digest(it));
+    let last_resort = || candidates().next().filter(|_| !starts_with_host);
+    candidates().find(|after| is_surely_a_host(after)).or_else(last_resort).unwrap_or(url)
 }
 
 /// `None` unless the URL starts with a host, and perhaps a port that is a number.

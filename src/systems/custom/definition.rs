@@ -111,7 +111,8 @@ impl Plans {
         if let Some(test) = &mut entry.paused {
             test.each_path(&mut |path, _| parent.leave_out_of_revision(path));
         }
-        let mut numbers = Vec::from_iter(&mut entry.observed_generation);
+        entry.observed_generation.iter_mut().for_each(|path| parent.want(path, Purpose::Generation));
+        let mut numbers = Vec::new();
         let mut tests: Vec<&mut Test> = entry.paused.iter_mut().chain(&mut entry.unfinished).collect();
         for error in &mut entry.errors {
             tests.push(&mut error.when);

@@ -27,6 +27,7 @@ pub enum Purpose {
     Compare,
     Revision,
     Number,
+    Generation,
     Message,
 }
 
@@ -219,6 +220,11 @@ fn field(value: &RawValue, purpose: Purpose, node: &Node) -> Result<Option<Field
             };
             Some(Field::Number(count.and_then(|count| count.try_into().ok()).ok_or(Malformed)?))
         }
+        // Flux's CRDs default it to -1, for none observed yet.
+        Purpose::Generation => Some(Field::Number(match IntOrString::deserialize(value)? {
+            IntOrString::Int(generation) => generation.max(0),
+            IntOrString::String(text) => text.parse::<i64>().map_err(|_| Malformed)?.max(0),
+        })),
         Purpose::Message => Text::deserialize(value).ok().and_then(|text| Message::upstream(&text)).map(Field::Message),
     })
 }

@@ -36,6 +36,11 @@ impl Path {
         Self { text: keys.join("."), steps: keys.iter().map(|key| Step::Key((*key).to_owned())).collect(), slot: None }
     }
 
+    /// Such as `status.conditions[type=Ready].status`.
+    pub fn is_status_of_a_condition(&self) -> bool {
+        matches!(&self.steps[..], [.., Step::Where { key, .. }, Step::Key(last)] if key == "type" && last == "status")
+    }
+
     pub fn is_under(&self, key: &str) -> bool {
         matches!(self.steps.first(), Some(Step::Key(first)) if first == key)
     }

@@ -107,18 +107,23 @@ impl<'a> View<'a> {
     }
 
     fn compare(self, path: &Path, comparison: &Comparison) -> Option<bool> {
-        let own = self.own.hash(path);
+        // Kubernetes reads a condition that is missing as `Unknown`, which is not its zero.
+        let value = |fields: &Fields, path: &Path| {
+            let is_unknown = || self.absent_means_zero && path.is_status_of_a_condition();
+            fields.hash(path).or_else(|| is_unknown().then(|| hash::of_text("Unknown")))
+        };
+        let own = value(self.own, path);
         let equals = |other: Option<u64>| match (own, other) {
             (Some(own), Some(other)) => Some(own == other),
             _ => self.absent_means_zero.then(|| own.or(other).is_none_or(hash::is_zero)),
         };
         match comparison {
-            Comparison::Exists => Some(own.is_some()),
+            Comparison::Exists => Some(self.own.hash(path).is_some()),
             Comparison::OneOf(literals) => {
                 literals.iter().try_fold(false, |found, literal| Some(found | equals(Some(literal.0))?))
             }
-            Comparison::Sibling(other) => equals(self.own.hash(other)),
-            Comparison::Parent(other) => equals(self.parent?.hash(other)),
+            Comparison::Sibling(other) => equals(value(self.own, other)),
+            Comparison::Parent(other) => equals(value(self.parent?, other)),
         }
     }
 }

@@ -103,3 +103,14 @@ fn the_order_of_arrival_is_irrelevant_whatever_the_damage() {
         assert!(!format!("{first:?}").contains("hunter2"));
     }
 }
+
+#[test]
+fn a_child_that_has_no_conditions_yet_has_not_failed() {
+    let failed = "{path: 'status.conditions[type=Ready].status', equals: 'False'}";
+    let text = RELEASE.replace("{path: status.phase, equals: Failed}", failed) + "    absentMeansZero: true\n";
+    let definition = define(&text);
+    let mut world = world_of(definition);
+    world.put(definition.resource, &release(1));
+    world.put(children_of(definition), &site("a", "Busy"));
+    assert_eq!(world.standing("Release", "ns/web"), "progressing 0/1: 1 updating");
+}

@@ -196,3 +196,24 @@ fn any_counters_sum_to_the_total_and_any_damage_is_survived() {
         assert!(world.find("App", "ns/web").is_some());
     }
 }
+
+#[test]
+fn a_missing_condition_is_unknown_and_a_negative_generation_is_none() {
+    let errors =
+        "    errors: [{reason: Broken, when: {path: 'status.conditions[type=Ready].status', equals: 'False'}}]\n";
+    let paused = "{path: 'status.conditions[type=Active].status', in: [false]}";
+    for option in ["", "    absentMeansZero: true\n"] {
+        let definition = define(&format!("{}{errors}{option}", STRICT.replace("spec.hold.on", paused)));
+        for (status, expected, has_error) in [
+            (json!({"current": 2}), "progressing 2/3: 2 updated, 1 waiting", false),
+            (json!({"conditions": [{"type": "Ready", "status": "False"}]}), "progressing 3/3: 3 updated", true),
+            (json!({"seen": -1}), "progressing 0/3: 3 waiting", false),
+            (json!({"seen": "-1"}), "progressing 0/3: 3 waiting", false),
+        ] {
+            let mut world = world_of(definition);
+            world.put(definition.resource, &edit(&app(), json!({"status": status})));
+            assert_eq!(world.standing("App", "ns/web"), expected, "{status}");
+            assert_eq!(world.report("App", "ns/web").error.is_some(), has_error, "{status}");
+        }
+    }
+}

@@ -5,7 +5,10 @@ use rollout_exporter::{
 use serde_json::{Value, json};
 
 use super::fixtures::bundle;
-use crate::harness::{World, damaged, edit, minutes};
+use crate::{
+    harness::{World, damaged, edit, minutes},
+    openshift::fixtures::written,
+};
 
 const WEB: &str = "fleet-default/web";
 
@@ -118,6 +121,21 @@ fn clusters_that_start_up_after_a_change_are_not_held_at_once() {
     world.put(&BUNDLES, &bundle("web", 2, json!({"ready": 2}), 0));
     world.put(&BUNDLES, &bundle("web", 2, json!({"ready": 1, "notReady": 1}), 1));
     assert_eq!(world.report("Bundle", WEB).phase, Phase::Held);
+}
+
+#[test]
+fn clusters_that_are_starting_up_at_first_sight_are_not_held_either() {
+    let ago = |count| World::start_time().minus(minutes(count));
+    for (edited, last_write, expected) in
+        [(0, 0, Phase::Progressing), (180, 9, Phase::Progressing), (180, 10, Phase::Held), (43_200, 1, Phase::Held)]
+    {
+        let starting = written(&bundle("web", 2, json!({"notReady": 2}), 2), ago(edited), ago(last_write));
+        let short_deadline = json!({"metadata": {"annotations": {"rollout-exporter/progress-deadline": "1m"}}});
+        let mut world = world_with(&edit(&starting, short_deadline));
+        assert_eq!(world.report("Bundle", WEB).phase, expected, "{edited} {last_write}");
+        world.advance(minutes(10));
+        assert_eq!(world.report("Bundle", WEB).phase, Phase::Held);
+    }
 }
 
 #[test]
