@@ -6,6 +6,7 @@ mod logging;
 mod output;
 mod pipeline;
 mod serve;
+mod signals;
 mod status;
 mod subject;
 mod tables;
@@ -100,13 +101,14 @@ fn serving_flag(matches: &ArgMatches) -> Option<String> {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let exit_on_signal = signals::ExitOnSignal::install()?;
     cli.logging.install(cli.command.is_none());
     // One thread decodes faster than an API server sends, and each further one costs memory.
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(let_lists_gather).build()?;
     let outcome = runtime.block_on(async {
         match cli.command {
-            None => serve::run(&cli.inputs, cli.serve).await,
+            None => serve::run(&cli.inputs, cli.serve, &exit_on_signal).await,
             Some(Command::Status(options)) => status::run(&cli.inputs, options).await,
             Some(Command::Wait(options)) => wait::run(&cli.inputs, options).await,
             Some(Command::CheckConfig(options)) => check_config::run(&cli.inputs, options).await,

@@ -19,9 +19,11 @@ pub fn explain(error: &Error) -> String {
     match error {
         // rustls passes these on from webpki, and exports no type to match them by.
         Error::InvalidCertificate(CertificateError::Other(cause)) => match cause.to_string().as_str() {
-            "UnsupportedCertVersion" => "the certificate is X.509 version 1, which is not supported; issue it again as \
+            "UnsupportedCertVersion" => {
+                "the certificate is X.509 version 1, which is not supported; issue it again as \
                 version 3, which openssl does when it is given an extension such as subjectAltName"
-                .to_owned(),
+                    .to_owned()
+            }
             "CaUsedAsEndEntity" => "the certificate is that of a CA (CA:TRUE), which is not supported; use one that \
                 the CA has signed"
                 .to_owned(),

@@ -12,13 +12,13 @@ mod selection;
 use std::{sync::Arc, time::Duration};
 
 pub use feed::{Feed, FeedId, Health};
-pub use feeds::{FeedStatus, Gap, ResourceReport, Unseen};
+pub use feeds::{FeedFailure, FeedStatus, Gap, ResourceReport, Unseen};
 pub use report::{Clock, Report};
 pub use selection::Selection;
 
 use self::{feeds::Feeds, ledger::Ledger};
 use crate::{
-    model::{Deadline, Id, Kind, Target, Time},
+    model::{Deadline, Kind, Resource, Target, Time},
     store::{Changes, Sink},
     systems::System,
     wire::{Meta, Raw},
@@ -32,11 +32,18 @@ pub struct Settings {
     pub deadlines: Vec<(Option<&'static Kind>, Deadline)>,
     pub max_blockers: usize,
     pub stale_after: Duration,
+    /// How long a first list may keep failing before it counts as stale, where that is sooner.
+    pub first_list_patience: Duration,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { deadlines: Vec::new(), max_blockers: 10, stale_after: Duration::from_mins(3) }
+        Self {
+            deadlines: Vec::new(),
+            max_blockers: 10,
+            stale_after: Duration::from_mins(3),
+            first_list_patience: Duration::MAX,
+        }
     }
 }
 
@@ -44,9 +51,19 @@ impl Default for Settings {
 #[derive(Debug)]
 pub struct Snapshot {
     pub at: Time,
-    /// By system, kind, namespace and name.
+    pub kinds: Vec<&'static Kind>,
+    /// In no particular order, so that each view sorts only what it shows.
     pub rollouts: Vec<Arc<Report>>,
+    pub feeds: Vec<FeedStatus>,
     pub resources: Vec<ResourceReport>,
+}
+
+impl Snapshot {
+    /// The worst over the namespaces that are reported.
+    pub fn health(&self, resource: &Resource) -> Option<Health> {
+        let is_its = |status: &&FeedStatus| status.feed.resource == resource && status.feed.excluded.is_empty();
+        self.feeds.iter().filter(is_its).map(|status| status.health).max()
+    }
 }
 
 pub struct Engine {
@@ -131,18 +148,13 @@ impl Engine {
         self.feeds.interrupt(feed, now);
     }
 
-    pub fn note_failure(&mut self, feed: FeedId, why: String) {
-        self.feeds.set_failure(feed, Some(why));
+    pub fn note_failure(&mut self, feed: FeedId, failure: FeedFailure) {
+        self.feeds.set_failure(feed, Some(failure));
     }
 
     /// A file of a dump may hold objects of the feed and could not be read, so nothing that uses them is complete.
     pub fn note_unread_file(&mut self, feed: FeedId, file: &str) {
         self.feeds.note_unread_file(feed, file);
-    }
-
-    /// Why the latest attempt came to nothing, until there is an answer.
-    pub fn failure(&self, feed: FeedId) -> Option<&str> {
-        self.feeds.get(feed).failure.as_deref()
     }
 
     pub fn health(&self, feed: FeedId) -> Health {
@@ -156,7 +168,7 @@ impl Engine {
 
     /// Judges again what has changed or come due. Cheap when nothing has.
     pub fn refresh(&mut self, now: Time) {
-        self.feeds.expire(self.settings.stale_after, now);
+        self.feeds.expire(&self.settings, now);
         let changed = self.feeds.take_changed();
         for ledger in &mut self.ledgers {
             ledger.refresh(&self.feeds, &changed, &self.settings, now);
@@ -165,20 +177,18 @@ impl Engine {
 
     pub fn snapshot(&mut self, now: Time) -> Snapshot {
         self.refresh(now);
-        let mut rollouts: Vec<_> = self.ledgers.iter().flat_map(Ledger::reports).cloned().collect();
-        rollouts.sort_by(|a, b| (a.kind.system, &a.name).cmp(&(b.kind.system, &b.name)));
+        let rollouts = self.ledgers.iter().flat_map(Ledger::reports).cloned().collect();
         let ledgers = &mut self.ledgers;
         let resources = self.feeds.reports(&self.kinds, |system, resource| {
             let of_system = ledgers.iter_mut().filter(|ledger| ledger.serves(system));
             of_system.filter_map(|ledger| ledger.tally(resource)).max_by_key(|tally| tally.objects)
         });
-        Snapshot { at: now, rollouts, resources }
+        Snapshot { at: now, kinds: self.kinds.clone(), rollouts, feeds: self.feeds.all().to_vec(), resources }
     }
 
-    /// One rollout with all its named targets, worst first.
-    pub fn detail(&mut self, rollout: Id, now: Time) -> Option<(Arc<Report>, Vec<Target>)> {
-        self.refresh(now);
-        self.ledgers.iter().find_map(|ledger| ledger.detail(rollout, now))
+    /// All the named targets of a rollout in the latest snapshot, worst first.
+    pub fn targets(&self, report: &Report, now: Time) -> Vec<Target> {
+        self.ledgers.iter().find_map(|ledger| ledger.targets(report, now)).unwrap_or_default()
     }
 
     /// How many times a rollout has been judged.

@@ -42,7 +42,8 @@ pub struct Scrape {
 }
 
 impl Scrape {
-    pub fn encode(self, output: &mut impl fmt::Write) -> fmt::Result {
+    pub fn encode(mut self, output: &mut impl fmt::Write) -> fmt::Result {
+        self.snapshot.rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
         let mut registry = Registry::default();
         registry.register_collector(Box::new(self));
         prometheus_text::encode(output, &registry)

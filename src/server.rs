@@ -1,6 +1,7 @@
 //! The HTTP routes. None of them calls the API server.
 
 mod api;
+mod error;
 mod listener;
 mod page;
 mod scrape;

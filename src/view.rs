@@ -1,57 +1,121 @@
 //! The engine's reports as people and scripts read them. `status`, `wait`, the API and the page all
-//! show these views, and their doc comments are the API's description.
+//! show these views, and their doc comments are the API's description. Each is a pure function of a snapshot.
 
+mod blind_spots;
 mod lookup;
 mod rollout;
-mod sight;
+
+use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+pub use blind_spots::{BlindSpot, Visibility, describe};
 pub use lookup::{Miss, Wanted};
 pub use rollout::{Rollout, Target};
-pub use sight::{BlindSpot, Sight};
 
 use crate::{
-    engine::{Engine, Report},
-    model::{self, Phase, State, Time},
+    engine::{Report, Snapshot},
+    model::{self, Message, Phase, State, Time},
 };
+
+/// Who reads a view. No filter knows every way in which a controller can quote a secret.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    /// Also gets upstream's own text.
+    Trusted,
+    Anonymous,
+}
+
+impl Audience {
+    fn may_read(self, message: &Message) -> bool {
+        self == Self::Trusted || !message.is_upstream()
+    }
+
+    fn text(self, message: Option<&Message>) -> Option<String> {
+        message.filter(|message| self.may_read(message)).map(|message| message.as_str().to_owned())
+    }
+
+    fn misses<'a>(self, mut messages: impl Iterator<Item = &'a Message>) -> bool {
+        messages.any(|message| !self.may_read(message))
+    }
+}
 
 /// Every rollout that passes the filters.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RolloutList {
     /// The moment that this reply describes.
     pub at: Time,
     #[serde(flatten)]
-    pub sight: Sight,
+    pub visibility: Visibility,
+    /// Upstream's own text is left out of this reply, since the client has not authenticated and is not local.
+    pub messages_withheld: bool,
     /// Worst first.
-    pub rollouts: Vec<Rollout>,
+    #[schemars(with = "Vec<Rollout>")]
+    pub rollouts: Rows<Arc<Report>, Rollout>,
 }
 
 /// One rollout and its targets.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RolloutDetail {
     /// The moment that this reply describes.
     pub at: Time,
+    /// Upstream's own text is left out of this reply, since the client has not authenticated and is not local.
+    pub messages_withheld: bool,
     pub rollout: Rollout,
     /// Worst first. Empty when `countersOnly` is set.
-    pub targets: Vec<Target>,
+    #[schemars(with = "Vec<Target>")]
+    pub targets: Rows<model::Target, Target>,
+}
+
+/// A list whose views are made one at a time, so that a client which never reads does not hold them all.
+pub struct Rows<Source, View> {
+    pub sources: Vec<Source>,
+    view: fn(&Source, Audience) -> View,
+    audience: Audience,
+}
+
+impl<Source, View> Rows<Source, View> {
+    pub fn iter(&self) -> impl Iterator<Item = View> {
+        self.sources.iter().map(|source| (self.view)(source, self.audience))
+    }
+}
+
+impl<Source, View: Serialize> Serialize for Rows<Source, View> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
 }
 
 impl RolloutList {
-    pub fn of(engine: &mut Engine, now: Time, keep: impl Fn(&Report) -> bool) -> Self {
-        let mut reports = engine.snapshot(now).rollouts;
-        let sight = Sight::of(engine, engine.kinds(), &reports);
-        reports.retain(|report| keep(report));
-        reports.sort_by_key(|report| (report.phase, !is_failing(report)));
-        Self { at: now, sight, rollouts: reports.iter().map(|report| Rollout::from(&**report)).collect() }
+    pub fn new(snapshot: &Snapshot, audience: Audience, keep: impl Fn(&Report) -> bool) -> Self {
+        let mut reports: Vec<_> = snapshot.rollouts.iter().filter(|report| keep(report)).cloned().collect();
+        reports.sort_by(|a, b| (a.phase, !is_failing(a), a.order()).cmp(&(b.phase, !is_failing(b), b.order())));
+        Self {
+            at: snapshot.at,
+            visibility: Visibility::of(snapshot, &snapshot.kinds, &snapshot.rollouts),
+            messages_withheld: audience.misses(reports.iter().filter_map(|report| error_message(report))),
+            rollouts: Rows { sources: reports, view: |report, audience| Rollout::new(report, audience), audience },
+        }
     }
 }
 
 impl RolloutDetail {
-    pub fn new(report: &Report, targets: &[model::Target], now: Time) -> Self {
-        Self { at: now, rollout: report.into(), targets: targets.iter().map(Target::from).collect() }
+    pub fn new(report: &Report, targets: Vec<model::Target>, audience: Audience, at: Time) -> Self {
+        let messages = targets.iter().filter_map(|target| target.message.as_ref()).chain(error_message(report));
+        Self {
+            at,
+            messages_withheld: audience.misses(messages),
+            rollout: Rollout::new(report, audience),
+            targets: Rows { sources: targets, view: Target::new, audience },
+        }
     }
+}
+
+fn error_message(report: &Report) -> Option<&Message> {
+    report.error.as_ref()?.message.as_ref()
 }
 
 fn is_failing(report: &Report) -> bool {
@@ -78,13 +142,13 @@ string_schema!(Phase, "enum": Phase::ALL.map(Phase::as_str));
 string_schema!(State, "enum": State::ALL.map(State::as_str));
 
 impl Serialize for Phase {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.as_str())
     }
 }
 
 impl Serialize for State {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.as_str())
     }
 }

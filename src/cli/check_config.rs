@@ -1,25 +1,22 @@
 //! `check-config`: the mistakes in a file of user-defined kinds, and what it makes of real objects.
 
-use std::{collections::BTreeSet, path::PathBuf, process::ExitCode, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail};
 use clap::Args;
 
 use super::{
     COULD_NOT_RUN, output,
-    pipeline::{Inputs, Pipeline},
+    pipeline::{Inputs, Purpose},
 };
 use crate::{
     engine::{Engine, Health, Report, Selection, Snapshot},
     model::{State, Target, printable},
-    source::cluster::Freshness,
     systems::{
         self,
         custom::{self, Definition, NOT_CREATED},
     },
 };
-
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Check a file of user-defined kinds and, given a cluster or a dump, show what it would report
 #[derive(Args)]
@@ -56,14 +53,14 @@ async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result
     let available: Vec<_> = definitions.iter().map(|definition| definition.system()).collect();
     let selection = inputs.selection(&available)?;
 
-    let pipeline = answered(inputs.start(available, selection, Freshness::Latest).await?).await?;
-    let mut engine = pipeline.engine.lock();
-    let snapshot = engine.snapshot(pipeline.time.now());
+    let mut pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
+    let mut snapshot = pipeline.first_look().await?;
+    snapshot.rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
     for definition in definitions {
         let mut lines = vec![String::new(), definition.kind.name.to_owned()];
-        if engine.kinds().contains(&definition.kind) {
+        if snapshot.kinds.contains(&definition.kind) {
             lines.extend(resources(definition, &snapshot));
-            lines.extend(rollouts(definition, &snapshot, &mut engine));
+            lines.extend(rollouts(definition, &snapshot, &pipeline.engine.lock()));
         } else {
             lines.push("  left out by --systems, --kinds or --namespace".to_owned());
         }
@@ -73,15 +70,6 @@ async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result
         Some(unread) => bail!("cannot read {}: {}", unread.resource, unread.health.as_str()),
         None => Ok(()),
     }
-}
-
-/// Returns when no first list is under way any more, which `--stale-after` bounds.
-async fn answered(mut pipeline: Pipeline) -> Result<Pipeline> {
-    let is_syncing = |engine: &Engine| engine.feeds().iter().any(|feed| engine.health(feed.id) == Health::Syncing);
-    while is_syncing(&pipeline.engine.lock()) {
-        pipeline.sleep(POLL_INTERVAL).await?;
-    }
-    Ok(pipeline)
 }
 
 fn resources(definition: &Definition, snapshot: &Snapshot) -> Vec<String> {
@@ -105,11 +93,11 @@ fn resources(definition: &Definition, snapshot: &Snapshot) -> Vec<String> {
     lines
 }
 
-fn rollouts(definition: &Definition, snapshot: &Snapshot, engine: &mut Engine) -> Vec<String> {
+fn rollouts(definition: &Definition, snapshot: &Snapshot, engine: &Engine) -> Vec<String> {
     let mut lines = Vec::new();
     let (mut is_misscoped, mut lacks_children) = (false, None);
     for report in snapshot.rollouts.iter().filter(|report| report.kind == definition.kind) {
-        let targets = engine.detail(report.name.id(), snapshot.at).map(|(_, targets)| targets).unwrap_or_default();
+        let targets = engine.targets(report, snapshot.at);
         lines.push(format!("  {}: {}", report.name, standing(report, &targets)));
         is_misscoped |= report.name.namespace().is_empty() == definition.kind.namespaced;
         if !report.is_blind() && report.counts.is_some() {

@@ -1,14 +1,19 @@
 //! The flags that every command shares, and the running engine that they describe.
 
-use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use tokio::task::JoinSet;
 
 use super::BadUsage;
 use crate::{
-    engine::{Engine, Selection, Settings, SharedEngine},
+    engine::{Engine, Health, Report, Selection, Settings, SharedEngine, Snapshot},
     metrics::RequestCounts,
     model::{Deadline, Kind, Time, find_kind},
     source::{
@@ -20,7 +25,14 @@ use crate::{
         self, System,
         custom::{self, Definition},
     },
+    view::{Audience, RolloutDetail},
 };
+
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// Time for a few retries, so that one dropped connection or one 429 does not fail a single look.
+const RETRY_PATIENCE: Duration = Duration::from_secs(2);
+/// For a server that takes the connection and says nothing.
+const SILENCE_PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Args)]
 pub struct Inputs {
@@ -85,6 +97,15 @@ fn stale_after(text: &str) -> Result<Duration, &'static str> {
     duration.ok_or("expected a duration of at least 2s, such as 3m")
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Serve,
+    /// Until a rollout ends.
+    Follow,
+    /// See [`Pipeline::first_look`].
+    LookOnce,
+}
+
 /// An engine, and the tasks that keep it fed.
 pub struct Pipeline {
     pub engine: SharedEngine,
@@ -106,6 +127,35 @@ impl Pipeline {
     /// For whoever polls the engine, so that it never goes on reading one that is no longer fed.
     pub async fn sleep(&mut self, duration: Duration) -> Result<()> {
         tokio::time::timeout(duration, self.failure()).await.map_or(Ok(()), Err)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.engine.lock().snapshot(self.time.now())
+    }
+
+    /// Of a rollout in the latest snapshot. No object arrives in between, unless the caller awaits.
+    pub fn detail(&self, report: &Report, at: Time) -> RolloutDetail {
+        RolloutDetail::new(report, self.engine.lock().targets(report, at), Audience::Trusted, at)
+    }
+
+    /// Waits until each resource is listed, absent, refused or given up on.
+    pub async fn first_look(&mut self) -> Result<Snapshot> {
+        const ADVICE: &str = "check --kubeconfig and --context";
+        let began = Instant::now();
+        loop {
+            let snapshot = self.snapshot();
+            if snapshot.feeds.iter().all(|status| status.health != Health::Syncing) {
+                let failures: Option<Vec<_>> = snapshot.feeds.iter().map(|status| status.failure.as_ref()).collect();
+                if let Some([first, ..]) = failures.as_deref() {
+                    bail!("cannot read the cluster: {}; {ADVICE}", first.cause);
+                }
+                return Ok(snapshot);
+            }
+            if began.elapsed() > SILENCE_PATIENCE && self.requests.totals().keys().all(|key| key.code.is_none()) {
+                bail!("cannot read the cluster: no answer within {}s; {ADVICE}", SILENCE_PATIENCE.as_secs());
+            }
+            self.sleep(POLL_INTERVAL).await?;
+        }
     }
 }
 
@@ -132,7 +182,7 @@ impl Inputs {
         Ok(Selection::everything(available).narrow(&self.systems, &self.kinds, &self.namespace).map_err(BadUsage)?)
     }
 
-    fn settings(&self, kinds: &[&'static Kind]) -> Result<Settings> {
+    fn settings(&self, kinds: &[&'static Kind], purpose: Purpose) -> Result<Settings> {
         let resolve = |(kind, deadline): &(Option<String>, Deadline)| {
             Ok((kind.as_ref().map(|kind| find_kind(kinds, kind)).transpose()?, *deadline))
         };
@@ -141,6 +191,7 @@ impl Inputs {
             max_blockers: self.max_blockers,
             // A dump says the same however long it is served.
             stale_after: if self.is_dump() { Duration::MAX } else { self.stale_after },
+            first_list_patience: if purpose == Purpose::LookOnce { RETRY_PATIENCE } else { Duration::MAX },
         })
     }
 
@@ -149,13 +200,13 @@ impl Inputs {
         &self,
         available: Vec<Box<dyn System>>,
         selection: Selection,
-        first_list: Freshness,
+        purpose: Purpose,
     ) -> Result<Pipeline> {
         if self.at.is_some() && self.from_file.is_empty() {
             return Err(BadUsage("--at sets the clock for a dump; add --from-file".to_owned()).into());
         }
         let time = self.at.map_or(TimeSource::Wall, TimeSource::Fixed);
-        let settings = self.settings(&Selection::everything(&available).kinds)?;
+        let settings = self.settings(&Selection::everything(&available).kinds, purpose)?;
         let engine = Engine::new(available, selection, settings, time.now()).shared();
         let requests = Arc::<RequestCounts>::default();
         let mut tasks = JoinSet::new();
@@ -164,6 +215,8 @@ impl Inputs {
             tasks.spawn(async { Ok(demo::run(engine).await) });
         } else if self.from_file.is_empty() {
             let connection = cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+            // A cache might not yet have the change that was applied just before a command.
+            let first_list = if purpose == Purpose::Serve { Freshness::Cached } else { Freshness::Latest };
             tasks.spawn(cluster::run(connection, first_list, engine.clone(), requests.clone()));
         } else {
             dump::load(&mut engine.lock(), &self.from_file, time.now())?;

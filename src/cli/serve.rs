@@ -6,11 +6,14 @@ use anyhow::Result;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::pipeline::Inputs;
+use super::{
+    pipeline::{Inputs, Purpose},
+    signals::ExitOnSignal,
+};
 use crate::{
     metrics::LabelAllowlist,
     server::{self, App, ListenAddress},
-    source::cluster::Freshness,
+    view::Audience,
 };
 
 #[derive(Args)]
@@ -23,20 +26,25 @@ pub struct Options {
     /// TLS and basic auth, in the format of Prometheus's exporter-toolkit
     #[arg(long = "web.config.file", value_name = "FILE")]
     web_config: Option<PathBuf>,
+    /// Serve upstream's error text to every client, not only to local and authenticated ones; for a sign-in proxy
+    #[arg(long = "web.public-messages")]
+    public_messages: bool,
     /// Object labels to show in fleet_rollout_labels, separated by commas
     #[arg(long, value_name = "KEYS", value_delimiter = ',')]
     label_allowlist: Vec<String>,
 }
 
-pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
+pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSignal) -> Result<ExitCode> {
     let available = inputs.available_systems()?;
     let selection = inputs.selection(&available)?;
-    let mut pipeline = inputs.start(available, selection, Freshness::Cached).await?;
+    let mut pipeline = inputs.start(available, selection, Purpose::Serve).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    exit_on_signal.cancel();
     let app = App { engine: pipeline.engine.clone(), time: pipeline.time };
     let router = server::router(app, LabelAllowlist::new(&options.label_allowlist), pipeline.requests.clone());
+    let least = if options.public_messages { Audience::Trusted } else { Audience::Anonymous };
     tokio::select! {
-        Err(error) = server::serve(&options.listen_address, options.web_config, router) => return Err(error),
+        Err(error) = server::serve(&options.listen_address, options.web_config, least, router) => return Err(error),
         error = pipeline.failure() => return Err(error),
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

@@ -6,12 +6,11 @@ use anyhow::Result;
 
 use super::{
     BadUsage,
-    pipeline::{self, Inputs, Pipeline},
+    pipeline::{self, Inputs, Pipeline, Purpose},
 };
 use crate::{
     engine::Selection,
     model::{Kind, find_kind},
-    source::cluster::Freshness,
     view::{Miss, Wanted},
 };
 
@@ -38,7 +37,7 @@ impl FromStr for Subject {
 }
 
 impl Subject {
-    pub async fn watch(self, inputs: &Inputs) -> Result<(Wanted, Pipeline)> {
+    pub async fn watch(self, inputs: &Inputs, purpose: Purpose) -> Result<(Wanted, Pipeline)> {
         let available = inputs.available_systems()?;
         let kind = find_kind(&Selection::everything(&available).kinds, &self.kind).map_err(BadUsage)?;
         let scope = inputs.selection(&available)?;
@@ -49,8 +48,7 @@ impl Subject {
         };
         // The namespace still picks the rollout when its targets must be read from everywhere.
         let namespaces = if kind.fits_in_a_namespace() { namespaces } else { Vec::new() };
-        // A cache might not yet have the change that was applied just before this command.
-        let pipeline = inputs.start(available, Selection { kinds: vec![kind], namespaces }, Freshness::Latest).await?;
+        let pipeline = inputs.start(available, Selection { kinds: vec![kind], namespaces }, purpose).await?;
         Ok((Wanted { kind, namespace, name: self.name }, pipeline))
     }
 

@@ -14,15 +14,15 @@ use crate::{
 const NOTHING: &str = "-";
 
 pub fn rollouts(list: &RolloutList, palette: Palette) -> Result<String> {
-    let row = |rollout: &Rollout| {
+    let row = |rollout: Rollout| {
         let progress = rollout.last_progress_at.filter(|_| !rollout.clock_assumed);
         [
             rollout.identity.kind.to_owned(),
             rollout.identity.path(),
             palette.phase(rollout.phase),
-            fraction(rollout),
+            fraction(&rollout),
             age_or_nothing(progress, list.at),
-            remaining(rollout, palette),
+            remaining(&rollout, palette),
         ]
     };
     let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS"].map(str::to_owned);
@@ -30,7 +30,7 @@ pub fn rollouts(list: &RolloutList, palette: Palette) -> Result<String> {
 }
 
 pub fn detail(detail: &RolloutDetail, palette: Palette) -> Result<String> {
-    let RolloutDetail { at, rollout, targets } = detail;
+    let RolloutDetail { at, rollout, targets, .. } = detail;
     let dated = |time: Option<Time>| {
         time.filter(|_| !rollout.clock_assumed).map(|time| format!("{} ago ({time})", age(at.since(time))))
     };
@@ -54,21 +54,25 @@ pub fn detail(detail: &RolloutDetail, palette: Palette) -> Result<String> {
     let notes = rollout.notes.iter().map(|note| ("Note", Some(note.clone())));
     let known = facts.into_iter().chain(notes).filter_map(|(label, value)| Some([format!("{label}:"), value?]));
     let summary = columns(known)?;
-    Ok(if targets.is_empty() { summary } else { format!("{summary}\n{}", self::targets(targets, *at, palette)?) })
+    Ok(if targets.sources.is_empty() {
+        summary
+    } else {
+        format!("{summary}\n{}", self::targets(targets.iter(), *at, palette)?)
+    })
 }
 
-pub fn targets(targets: &[Target], now: Time, palette: Palette) -> Result<String> {
-    let row = |target: &Target| {
+pub fn targets(targets: impl Iterator<Item = Target>, now: Time, palette: Palette) -> Result<String> {
+    let row = |target: Target| {
         [
             target.identity.to_string(),
             palette.state(target.state),
             target.reason.to_owned(),
             age_or_nothing(target.since, now),
-            target.message.clone().unwrap_or_default(),
+            target.message.unwrap_or_default(),
         ]
     };
     let heading = ["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned);
-    columns([heading].into_iter().chain(targets.iter().map(row)))
+    columns([heading].into_iter().chain(targets.map(row)))
 }
 
 /// Up to date of total, with `?` for what is not known.

@@ -1,6 +1,7 @@
 //! `wait`: a gate for pipelines, whose exit code says how the rollout ended.
 
 mod gate;
+mod patience;
 mod ticker;
 
 use std::{
@@ -13,17 +14,18 @@ use clap::Args;
 
 use self::{
     gate::{Gate, Outcome, Reading},
+    patience::Patience,
     ticker::Ticker,
 };
 use super::{
     output::Palette,
-    pipeline::Inputs,
+    pipeline::{Inputs, Purpose},
     subject::{self, Subject},
     tables,
 };
 use crate::{
     model::{Phase, State},
-    view::{Miss, Rollout, RolloutDetail},
+    view::{Audience, Miss, Rollout, RolloutDetail, RolloutList},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -31,7 +33,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const EXAMPLES: &str = "\
 Exit codes:
   0 complete   1 could not run   2 bad usage   3 stalled   4 timed out   5 held
-  It keeps waiting on a rollout that is empty, missing or unknown, and through an API outage.
+  Without --timeout, it gives up with 4 after 5m of a rollout that is missing, empty or unknown.
+  Once it has seen the rollout, it keeps waiting through an API outage.
 
 Examples:
   kubectl apply -f ingress.yaml && rollout-exporter wait clusterprofile/ingress
@@ -46,7 +49,7 @@ pub struct Options {
     /// The rollout to wait for; also KIND/NAMESPACE/NAME
     #[arg(value_name = "KIND/NAME")]
     rollout: Subject,
-    /// Give up after this long [default: never]
+    /// Give up after this long [default: never, while the rollout can be judged]
     #[arg(long, value_name = "DURATION", value_parser = timeout)]
     timeout: Option<Duration>,
     /// How long complete or held must last to be believed [default: 60s for nodes and machines, else 5s]
@@ -62,7 +65,7 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 
 pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
     let began = Instant::now();
-    let (wanted, mut pipeline) = options.rollout.watch(inputs).await?;
+    let (wanted, mut pipeline) = options.rollout.watch(inputs, Purpose::Follow).await?;
     // A dump cannot change, so its first answer is its last.
     let (settle, timeout) = if inputs.is_dump() {
         (Duration::ZERO, Some(Duration::ZERO))
@@ -70,21 +73,25 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
         (options.settle.unwrap_or(wanted.kind.pace.settle), options.timeout)
     };
     let palette = Palette::detect();
-    let (mut gate, mut ticker) = (Gate::new(settle), Ticker::new());
-    let outcome = loop {
-        let found = wanted.find(&mut pipeline.engine.lock(), pipeline.time.now());
-        let is_late = timeout.is_some_and(|timeout| began.elapsed() >= timeout);
+    let (mut gate, mut patience, mut ticker) = (Gate::new(settle), Patience::default(), Ticker::new());
+    let (outcome, snapshot) = loop {
+        let snapshot = pipeline.snapshot();
+        let found = wanted.find(&snapshot);
+        let is_late = match timeout {
+            Some(timeout) => began.elapsed() >= timeout,
+            None => patience.has_run_out(found.as_deref().ok(), &snapshot.feeds, Instant::now()),
+        };
         let outcome = gate.observe(found.as_deref().ok().map(Reading::from), Instant::now());
         match (found, outcome.or(is_late.then_some(Outcome::TimedOut))) {
             (Err(miss @ Miss::Ambiguous(_)), _) => return Err(subject::error(&wanted, &miss)),
-            (_, Some(outcome)) => break outcome,
+            (_, Some(outcome)) => break (outcome, snapshot),
             (Ok(report), None) => {
-                let rollout = Rollout::from(&*report);
+                let rollout = Rollout::new(&report, Audience::Trusted);
                 let settling = gate.is_settling().then(|| format!("; confirming for {}", tables::age(settle)));
                 let line = standing(&rollout, palette) + &settling.unwrap_or_default();
                 ticker.show(line, rollout.up_to_date.zip(rollout.total))?;
             }
-            (Err(Miss::Blind(sight)), None) if sight.is_only_listing() => {
+            (Err(Miss::Blind(visibility)), None) if visibility.is_only_listing() => {
                 ticker.show(format!("{wanted}: reading the cluster"), None)?;
             }
             (Err(miss), None) => ticker.show(format!("{wanted} {miss}"), None)?,
@@ -92,16 +99,21 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
         pipeline.sleep(POLL_INTERVAL).await?;
     };
 
-    let (detail, most_blockers) = {
-        let mut engine = pipeline.engine.lock();
-        (wanted.detail(&mut engine, pipeline.time.now()), engine.settings().max_blockers)
-    };
-    let mut text = match detail {
-        Ok(detail) => account(detail, most_blockers, palette)?,
+    let most_blockers = pipeline.engine.lock().settings().max_blockers;
+    let mut text = match wanted.find(&snapshot) {
+        Ok(report) => {
+            // The rollout's own notes name the resources, and only these say why they cannot be read.
+            let warnings = RolloutList::new(&snapshot, Audience::Trusted, |_| false).visibility.warnings;
+            let causes = warnings.into_iter().filter(|_| report.is_blind());
+            let mut detail = pipeline.detail(&report, snapshot.at);
+            let causes: Vec<_> = causes.filter(|cause| !detail.rollout.notes.contains(cause)).collect();
+            detail.rollout.notes.extend(causes);
+            account(detail, most_blockers, palette)?
+        }
         Err(miss) => format!("{wanted} {miss}\n"),
     };
     if outcome == Outcome::TimedOut {
-        text += &why_timed_out(inputs.is_dump(), timeout.unwrap_or_default(), gate.is_settling().then_some(settle));
+        text += &why_timed_out(inputs.is_dump(), timeout, gate.is_settling().then_some(settle));
     }
     ticker.finish(&text)?;
     Ok(ExitCode::from(outcome as u8))
@@ -120,7 +132,7 @@ fn standing(rollout: &Rollout, palette: Palette) -> String {
 
 /// The last word, with what is in the way unless it is complete.
 fn account(detail: RolloutDetail, most_blockers: usize, palette: Palette) -> Result<String> {
-    let RolloutDetail { at, rollout, mut targets } = detail;
+    let RolloutDetail { at, rollout, targets, .. } = detail;
     let mut text = standing(&rollout, palette) + "\n";
     if rollout.phase == Phase::Complete {
         return Ok(text);
@@ -128,13 +140,15 @@ fn account(detail: RolloutDetail, most_blockers: usize, palette: Palette) -> Res
     if let Some(progress) = rollout.last_progress_at.filter(|_| rollout.phase == Phase::Stalled) {
         text += &format!("No progress for {}.\n", tables::age(at.since(progress)));
     }
-    for line in rollout.error.iter().filter_map(|error| error.message.as_ref()).chain(&rollout.notes) {
-        text += &format!("{line}\n");
+    // No line starts with text from an object, which a CI system could take for a command.
+    let error = rollout.error.iter().filter_map(|error| Some(("Error", error.message.as_ref()?)));
+    for (label, line) in error.chain(rollout.notes.iter().map(|note| ("Note", note))) {
+        text += &format!("{label}: {line}\n");
     }
-    targets.retain(|target| !target.up_to_date || target.state == State::NotReady);
-    let unlisted = targets.drain(most_blockers.min(targets.len())..).count();
-    if !targets.is_empty() {
-        text += &tables::targets(&targets, at, palette)?;
+    let mut blockers: Vec<_> = targets.iter().filter(|it| !it.up_to_date || it.state == State::NotReady).collect();
+    let unlisted = blockers.drain(most_blockers.min(blockers.len())..).count();
+    if !blockers.is_empty() {
+        text += &tables::targets(blockers.into_iter(), at, palette)?;
     }
     if unlisted > 0 {
         text += &format!("{unlisted} more; see rollout-exporter status {}\n", rollout.identity);
@@ -142,8 +156,10 @@ fn account(detail: RolloutDetail, most_blockers: usize, palette: Palette) -> Res
     Ok(text)
 }
 
-fn why_timed_out(is_dump: bool, timeout: Duration, unsettled: Option<Duration>) -> String {
-    let timeout = humantime::format_duration(timeout);
+fn why_timed_out(is_dump: bool, timeout: Option<Duration>, unsettled: Option<Duration>) -> String {
+    let Some(timeout) = timeout.map(humantime::format_duration) else {
+        return format!("Gave up after {} of this; set --timeout to wait longer.\n", tables::age(Patience::LIMIT));
+    };
     match unsettled {
         _ if is_dump => "A dump cannot change, so waiting would time out.\n".to_owned(),
         Some(settle) => format!(

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Feed, FeedId, Health};
+use super::{Feed, FeedId, Health, Settings};
 use crate::{
     model::{Input, Kind, Need, Resource, Rollout, Time},
     store::Tally,
@@ -55,11 +55,18 @@ pub(super) struct Coverage {
 }
 
 #[derive(Clone, Debug)]
+pub struct FeedFailure {
+    pub cause: String,
+    /// The server is away or overloaded, which ends by itself, as a refusal of the credentials does not.
+    pub is_outage: bool,
+}
+
+#[derive(Clone, Debug)]
 pub struct FeedStatus {
     pub feed: Feed,
     pub health: Health,
     /// Why the latest attempt came to nothing, until there is an answer.
-    pub failure: Option<String>,
+    pub failure: Option<FeedFailure>,
     /// Listed, found absent or refused at least once. An optional feed is not waited for after a failure.
     answered: bool,
     last_contact: Option<Time>,
@@ -121,7 +128,7 @@ impl Feeds {
         self.edit(feed, |status| status.interrupted_at = status.interrupted_at.or(Some(now)));
     }
 
-    pub fn set_failure(&mut self, feed: FeedId, failure: Option<String>) {
+    pub fn set_failure(&mut self, feed: FeedId, failure: Option<FeedFailure>) {
         self.edit(feed, |status| {
             status.answered |= status.feed.is_optional && failure.is_some();
             status.failure = failure;
@@ -132,13 +139,15 @@ impl Feeds {
         self.edit(feed, |status| status.unread_file = status.unread_file.take().or_else(|| Some(file.into())));
     }
 
-    pub fn expire(&mut self, stale_after: Duration, now: Time) {
+    pub fn expire(&mut self, settings: &Settings, now: Time) {
         for status in &mut self.statuses {
             // The clock may have stepped back.
             status.quiet_since = status.quiet_since.min(now);
             status.last_contact = status.last_contact.map(|contact| contact.min(now));
             let expires = matches!(status.health, Health::Syncing | Health::Synced | Health::Absent);
-            if expires && now.since(status.quiet_since) > stale_after {
+            let keeps_failing = status.health == Health::Syncing && status.failure.is_some();
+            let patience = if keeps_failing { settings.first_list_patience } else { Duration::MAX };
+            if expires && now.since(status.quiet_since) > settings.stale_after.min(patience) {
                 let resource = status.feed.resource;
                 tracing::warn!(%resource, "no answer within --stale-after; rollouts that need this resource are unknown");
                 status.health = Health::Stale;

@@ -145,16 +145,15 @@ impl Ledger {
     }
 
     /// Judges the targets again, which is cheaper than keeping every one of them for the few requests.
-    pub fn detail(&self, id: Id, now: Time) -> Option<(Arc<Report>, Vec<Target>)> {
-        let entry = self.entries.get(&id)?;
-        let report = entry.report.clone()?;
-        let rollout = self.system.evaluate(id, now)?;
+    pub fn targets(&self, report: &Report, now: Time) -> Option<Vec<Target>> {
+        let entry = self.entries.get(&report.name.id())?;
+        let rollout = self.system.evaluate(report.name.id(), now)?;
         let shown = |target: &Target| {
             if report.is_blind() { Target::unreadable(&target.name) } else { entry.tracker.dated(target, now) }
         };
         let mut targets: Vec<_> = rollout.named_targets().iter().map(shown).collect();
         targets.sort_by(|a, b| a.severity().cmp(&b.severity()));
-        Some((report, targets))
+        Some(targets)
     }
 }
 

@@ -55,6 +55,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// Sorts by system, kind, namespace and name.
+    pub fn order(&self) -> impl Ord + '_ {
+        (self.kind.system, &self.name)
+    }
+
     pub fn is_blind(&self) -> bool {
         self.unreadable || !self.gaps.is_empty()
     }

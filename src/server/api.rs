@@ -3,21 +3,24 @@
 mod openapi;
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     extract::{Path, RawQuery, State, rejection::PathRejection},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderValue, header},
     middleware::map_response,
     response::{IntoResponse, Response},
     routing::{any, get},
 };
-use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{App, listener::streamed};
+use super::{
+    App,
+    error::{Error, Reason},
+    listener::streamed,
+};
 use crate::{
     engine::Report,
-    model::{Phase, find_kind, printable, suggest, system_names},
-    view::{Miss, RolloutList, Wanted},
+    model::{Phase, find_kind, suggest, system_names},
+    view::{Audience, Miss, RolloutDetail, RolloutList, Wanted},
 };
 
 const LIST: &str = "/api/v1/rollouts";
@@ -38,43 +41,6 @@ pub fn router() -> Router<App> {
             response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
             response
         }))
-}
-
-/// Why a request was not answered.
-#[derive(Serialize, JsonSchema)]
-pub struct Error {
-    reason: Reason,
-    /// For people. The wording may change.
-    message: String,
-}
-
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-pub enum Reason {
-    BadRequest,
-    Ambiguous,
-    Unauthorized,
-    NotFound,
-    MethodNotAllowed,
-    Unavailable,
-}
-
-impl Error {
-    pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
-        Self { reason, message: printable(message.as_ref()) }
-    }
-}
-
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        let status = match self.reason {
-            Reason::BadRequest | Reason::Ambiguous => StatusCode::BAD_REQUEST,
-            Reason::Unauthorized => StatusCode::UNAUTHORIZED,
-            Reason::NotFound => StatusCode::NOT_FOUND,
-            Reason::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Reason::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        (status, Json(self)).into_response()
-    }
 }
 
 async fn no_route() -> Error {
@@ -102,12 +68,16 @@ fn check(what: &str, given: &[String], known: &[&str]) -> Result<(), Error> {
     given.iter().find(|value| !known.contains(&value.as_str())).map_or(Ok(()), |value| Err(unknown(what, value, known)))
 }
 
-async fn list(State(app): State<App>, RawQuery(query): RawQuery) -> Result<Response, Error> {
+async fn list(
+    State(app): State<App>,
+    Extension(audience): Extension<Audience>,
+    RawQuery(query): RawQuery,
+) -> Result<Response, Error> {
     let [systems, kinds, phases, namespaces] = parameters(query, ["system", "kind", "phase", "namespace"])?;
-    let known_kinds = app.engine.lock().kinds().to_vec();
-    check("system", &systems, &system_names(&known_kinds))?;
+    let snapshot = app.engine.lock().snapshot(app.time.now());
+    check("system", &systems, &system_names(&snapshot.kinds))?;
     check("phase", &phases, &Phase::ALL.map(Phase::as_str))?;
-    let kinds = kinds.iter().map(|name| Ok(find_kind(&known_kinds, name)?.name.to_owned()));
+    let kinds = kinds.iter().map(|name| Ok(find_kind(&snapshot.kinds, name)?.name.to_owned()));
     let kinds = kinds.collect::<Result<Vec<_>, String>>().map_err(|message| Error::new(Reason::BadRequest, message))?;
 
     let allows = |filter: &[String], value: &str| filter.is_empty() || filter.iter().any(|allowed| allowed == value);
@@ -117,28 +87,30 @@ async fn list(State(app): State<App>, RawQuery(query): RawQuery) -> Result<Respo
             && allows(&phases, report.phase.as_str())
             && allows(&namespaces, report.name.namespace())
     };
-    let list = RolloutList::of(&mut app.engine.lock(), app.time.now(), keep);
-    Ok(encode(list))
+    Ok(encode(RolloutList::new(&snapshot, audience, keep)))
 }
 
 async fn detail(
     State(app): State<App>,
+    Extension(audience): Extension<Audience>,
     path: Result<Path<(String, String)>, PathRejection>,
     RawQuery(query): RawQuery,
 ) -> Result<Response, Error> {
     let Path((kind, name)) = path.map_err(|rejection| Error::new(Reason::BadRequest, rejection.body_text()))?;
     let [mut namespaces] = parameters(query, ["namespace"])?;
-    let kind = find_kind(app.engine.lock().kinds(), &kind).map_err(|message| Error::new(Reason::NotFound, message))?;
+    let mut engine = app.engine.lock();
+    let snapshot = engine.snapshot(app.time.now());
+    let kind = find_kind(&snapshot.kinds, &kind).map_err(|message| Error::new(Reason::NotFound, message))?;
     let wanted = Wanted { kind, namespace: namespaces.pop(), name };
     if !namespaces.is_empty() {
         return Err(Error::new(Reason::BadRequest, "give at most one namespace"));
     }
-    let detail = wanted.detail(&mut app.engine.lock(), app.time.now()).map_err(|miss| match miss {
+    let report = wanted.find(&snapshot).map_err(|miss| match miss {
         Miss::Ambiguous(_) => Error::new(Reason::Ambiguous, format!("{wanted} {miss}; choose one with ?namespace=")),
         Miss::Blind(_) => Error::new(Reason::Unavailable, format!("{wanted} {miss}")),
         Miss::Missing(_) => Error::new(Reason::NotFound, format!("{wanted} {miss}")),
     })?;
-    Ok(encode(detail))
+    Ok(encode(RolloutDetail::new(&report, engine.targets(&report, snapshot.at), audience, snapshot.at)))
 }
 
 /// Streamed, since a reply can hold thousands of targets.

@@ -1,6 +1,7 @@
 //! Accepts connections, and bounds what they can cost. `axum::serve` has no timeouts or limits, so
 //! each connection is handed to hyper here.
 
+mod access;
 mod basic_auth;
 mod streamed;
 mod web_config;
@@ -11,12 +12,8 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
-use axum::{
-    Router,
-    extract::{Request, State},
-    middleware::{self, Next},
-    response::Response,
-};
+use axum::{Router, middleware};
+use hyper::service::{Service, service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -30,7 +27,11 @@ use tokio::{
 
 pub use streamed::streamed;
 
-use self::web_config::{WebConfig, WebConfigFile};
+use self::{
+    access::{Client, RefusalLog, guard},
+    web_config::{WebConfig, WebConfigFile},
+};
+use crate::{crypto, view::Audience};
 
 /// Also bounds the TLS handshake and an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -92,9 +93,14 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(1024)
 }
 
-/// Serves until dropped. Fails only at the start.
-pub async fn serve(address: &ListenAddress, web_config: Option<PathBuf>, router: Router) -> Result<Infallible> {
-    Ok(Listener::open(address, web_config).await?.serve(router).await)
+/// Serves until dropped. Fails only at the start. `least` is what every client that is let in may read.
+pub async fn serve(
+    address: &ListenAddress,
+    web_config: Option<PathBuf>,
+    least: Audience,
+    router: Router,
+) -> Result<Infallible> {
+    Ok(Listener::open(address, web_config).await?.serve(least, router).await)
 }
 
 struct Listener {
@@ -113,13 +119,13 @@ impl Listener {
         Ok(Self { socket, config })
     }
 
-    async fn serve(mut self, router: Router) -> Infallible {
-        let guarded = |config| router.clone().layer(middleware::from_fn_with_state(config, guard));
+    async fn serve(mut self, least: Audience, router: Router) -> Infallible {
+        let guarded = |config| router.clone().layer(middleware::from_fn_with_state((config, least), guard));
         let mut routes = guarded(self.config.current());
         let mut connections: VecDeque<JoinHandle<_>> = VecDeque::new();
         loop {
-            let stream = match self.socket.accept().await {
-                Ok((stream, _)) => stream,
+            let (stream, address) = match self.socket.accept().await {
+                Ok(accepted) => accepted,
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
                     sleep(Duration::from_secs(1)).await;
@@ -133,40 +139,44 @@ impl Listener {
             if connections.len() >= MAX_CONNECTIONS {
                 connections.pop_front().inspect(JoinHandle::abort);
             }
-            connections.push_back(tokio::spawn(handle(stream, self.config.current(), routes.clone())));
+            let client = Client { address: address.ip().to_canonical(), has_certificate: false };
+            connections.push_back(tokio::spawn(handle(stream, client, self.config.current(), routes.clone())));
         }
     }
 }
 
-async fn guard(State(config): State<Arc<WebConfig>>, request: Request, next: Next) -> Response {
-    // A kubelet has no password, and the probes say nothing about the fleet.
-    let is_probe = matches!(request.uri().path(), "/healthz" | "/livez" | "/readyz");
-    let mut response = if is_probe || config.users.admit(request.headers()).await {
-        next.run(request).await
-    } else {
-        basic_auth::challenge()
-    };
-    response.headers_mut().extend(config.headers.clone());
-    response
-}
-
-async fn handle(stream: TcpStream, config: Arc<WebConfig>, routes: Router) {
+async fn handle(stream: TcpStream, client: Client, config: Arc<WebConfig>, routes: Router) {
     let served = async {
         stream.set_nodelay(true)?;
-        match &config.tls {
-            Some(acceptor) => speak_http(timeout(HEADER_TIMEOUT, acceptor.accept(stream)).await??, routes).await,
-            None => speak_http(stream, routes).await,
-        }
+        let Some(acceptor) = &config.tls else { return speak_http(stream, client, routes).await };
+        let stream = timeout(HEADER_TIMEOUT, acceptor.accept(stream)).await?.inspect_err(|error| {
+            static REFUSED: RefusalLog = RefusalLog::new();
+            // Other errors are connections that only closed, as a kubelet's TCP probe does.
+            if let Some(error) = error.get_ref().and_then(|cause| cause.downcast_ref()) {
+                REFUSED.note("a TLS handshake failed", client.address, &crypto::explain(error));
+            }
+        })?;
+        let has_certificate = stream.get_ref().1.peer_certificates().is_some();
+        speak_http(stream, Client { has_certificate, ..client }, routes).await
     };
     if let Err(error) = served.await {
         tracing::debug!(%error, "a connection ended badly");
     }
 }
 
-async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + 'static, routes: Router) -> Result<()> {
+async fn speak_http(
+    stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+    client: Client,
+    routes: Router,
+) -> Result<()> {
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(BUFFER_BYTES as usize);
-    let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes)));
+    let routes = TowerToHyperService::new(routes);
+    let service = service_fn(move |mut request| {
+        request.extensions_mut().insert(client);
+        routes.call(request)
+    });
+    let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
     if let Ok(ended) = timeout(REUSE_LIMIT, connection.as_mut()).await {
         return Ok(ended?);
     }

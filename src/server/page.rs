@@ -7,7 +7,7 @@ use axum::{
     response::{Html, IntoResponse},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
-use rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256;
+use ring::digest::{SHA256, digest};
 
 const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = include_str!("page/script.js");
@@ -38,8 +38,6 @@ pub async fn page() -> impl IntoResponse {
     (headers, Html(DOCUMENT.as_str()))
 }
 
-/// Borrows the TLS library's SHA-256, which spares a second implementation.
 fn sha256(text: &str) -> String {
-    let hash = TLS13_AES_128_GCM_SHA256.tls13().map(|suite| suite.common.hash_provider.hash(text.as_bytes()));
-    hash.map(|hash| BASE64_STANDARD.encode(hash)).unwrap_or_default()
+    BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes()))
 }

@@ -68,6 +68,7 @@ fn encode(scrape: Scrape, output: &mut impl Write) -> io::Result<()> {
     scrape.encode(&mut AsFmtWrite(output)).map_err(io::Error::other)
 }
 
+/// Instead of tower-http's compression, which would run on the one thread that also reads the watches.
 fn accepts_gzip(headers: &HeaderMap) -> bool {
     let values = headers.get_all(header::ACCEPT_ENCODING).iter().filter_map(|value| value.to_str().ok());
     values.flat_map(|value| value.split(',')).any(|coding| {

@@ -127,7 +127,10 @@ impl Supervisor {
             let mut engine = self.context.engine.lock();
             let Some(wanted) = discovery.wanted(feed) else {
                 if let Some(failure) = failure.filter(|_| !self.running.contains_key(&feed.id)) {
-                    engine.note_failure(feed.id, self.context.api.explain(failure));
+                    engine.note_failure(
+                        feed.id,
+                        crate::engine::FeedFailure { cause: self.context.api.explain(failure), is_outage: true },
+                    );
                 }
                 continue;
             };

@@ -1,11 +1,11 @@
 //! Finds the rollout that a user named, or says exactly why there is none.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use super::{RolloutDetail, Sight};
+use super::Visibility;
 use crate::{
-    engine::{Engine, Health, Report},
-    model::{Kind, Time, clean_name, printable, suggest},
+    engine::{Health, Report, Snapshot},
+    model::{Kind, clean_name, printable, suggest},
 };
 
 pub struct Wanted {
@@ -18,46 +18,30 @@ pub struct Wanted {
 #[derive(Debug)]
 pub enum Miss {
     /// It is in each of these namespaces.
-    Ambiguous(Vec<String>),
+    Ambiguous(BTreeSet<String>),
     /// It may exist, for all that can be seen.
-    Blind(Sight),
+    Blind(Visibility),
     /// With a hint at what does exist.
     Missing(String),
 }
 
 impl Wanted {
-    pub fn find(&self, engine: &mut Engine, now: Time) -> Result<Arc<Report>, Miss> {
-        let mut reports = engine.snapshot(now).rollouts;
-        reports.retain(|report| report.kind == self.kind);
+    pub fn find(&self, snapshot: &Snapshot) -> Result<Arc<Report>, Miss> {
+        let reports: Vec<_> = snapshot.rollouts.iter().filter(|report| report.kind == self.kind).collect();
         let (namespace, name) = (self.namespace.as_deref().map(clean_name), clean_name(&self.name));
         let is_wanted = |report: &&Arc<Report>| {
             report.name.name() == name && namespace.as_ref().is_none_or(|wanted| wanted == report.name.namespace())
         };
-        match reports.iter().filter(is_wanted).collect::<Vec<_>>()[..] {
-            [] => Err(self.explain_absence(engine, &reports)),
+        match reports.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {
+            [] => Err(self.explain_absence(snapshot, &reports)),
             [report] => Ok(report.clone()),
-            ref several => {
-                Err(Miss::Ambiguous(several.iter().map(|report| report.name.namespace().to_owned()).collect()))
-            }
+            ref several => Err(Miss::Ambiguous(several.iter().map(|it| it.name.namespace().to_owned()).collect())),
         }
     }
 
-    pub fn detail(&self, engine: &mut Engine, now: Time) -> Result<RolloutDetail, Miss> {
-        let id = self.find(engine, now)?.name.id();
-        let (report, targets) = engine.detail(id, now).ok_or_else(|| Miss::Missing("it has just gone".to_owned()))?;
-        Ok(RolloutDetail::new(&report, &targets, now))
-    }
-
-    fn explain_absence(&self, engine: &Engine, of_kind: &[Arc<Report>]) -> Miss {
-        let feeds = engine.feeds();
-        let health = |resource| {
-            feeds
-                .iter()
-                .filter(move |feed| feed.resource == resource && feed.excluded.is_empty())
-                .map(|feed| engine.health(feed.id))
-        };
+    fn explain_absence(&self, snapshot: &Snapshot, of_kind: &[&Arc<Report>]) -> Miss {
         for anchor in self.kind.anchors() {
-            match health(anchor).max() {
+            match snapshot.health(anchor) {
                 Some(Health::Absent) => return Miss::Missing(format!("the cluster does not serve {anchor}")),
                 Some(Health::NotInDump) if of_kind.is_empty() => {
                     return Miss::Missing(format!("the dump lacks {anchor}"));
@@ -66,16 +50,14 @@ impl Wanted {
             }
         }
         // A rollout has no report during a first list. After that, only its anchors can hide it.
-        let is_listing = self.kind.resources().flat_map(health).any(|health| health == Health::Syncing);
-        if is_listing || self.kind.anchors().flat_map(health).any(|health| health > Health::Syncing) {
-            return Miss::Blind(Sight::of(engine, &[self.kind], &[]));
+        let is_listing = snapshot.feeds.iter().any(|it| it.health == Health::Syncing && it.feed.serves_kind(self.kind));
+        if is_listing || self.kind.anchors().any(|anchor| snapshot.health(anchor) > Some(Health::Syncing)) {
+            return Miss::Blind(Visibility::of(snapshot, &[self.kind], &[]));
         }
-        if let Some(elsewhere) = of_kind.iter().find(|report| report.name.name() == self.name) {
-            return Miss::Missing(format!("did you mean {}?", elsewhere.name));
+        if let Some(elsewhere) = of_kind.iter().map(|report| &report.name).filter(|it| it.name() == self.name).min() {
+            return Miss::Missing(format!("did you mean {elsewhere}?"));
         }
-        let mut names: Vec<_> = of_kind.iter().map(|report| report.name.name()).collect();
-        names.sort_unstable();
-        names.dedup();
+        let names = Vec::from_iter(of_kind.iter().map(|report| report.name.name()).collect::<BTreeSet<_>>());
         Miss::Missing(if names.is_empty() {
             format!("there is no {} in scope", self.kind.name)
         } else {
@@ -95,8 +77,10 @@ impl fmt::Display for Wanted {
 impl fmt::Display for Miss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ambiguous(namespaces) => write!(f, "is in several namespaces: {}", namespaces.join(", ")),
-            Self::Blind(sight) => write!(f, "is unknown. {}", sight.warnings.join(" ")),
+            Self::Ambiguous(namespaces) => {
+                write!(f, "is in several namespaces: {}", Vec::from_iter(namespaces.iter().cloned()).join(", "))
+            }
+            Self::Blind(visibility) => write!(f, "is unknown. {}", visibility.warnings.join(" ")),
             Self::Missing(hint) => write!(f, "is missing; {hint}"),
         }
     }

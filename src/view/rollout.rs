@@ -2,10 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use super::{
-    BlindSpot,
-    sight::{describe, explain},
+    Audience, BlindSpot,
+    blind_spots::{describe, explain},
 };
 use crate::{
     engine::Report,
@@ -13,6 +14,7 @@ use crate::{
 };
 
 /// A desired spec, and how far it has got. A field is left out when it is not known or does not apply.
+#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
@@ -21,12 +23,9 @@ pub struct Rollout {
     pub identity: Identity,
     pub phase: Phase,
     /// The number of targets.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<u64>,
     /// How many targets have the current spec.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub up_to_date: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub states: Option<States>,
     /// Upstream publishes only counters, so the targets have no names.
     pub counters_only: bool,
@@ -41,44 +40,33 @@ pub struct Rollout {
     pub interrupted: bool,
     /// The resources that it needs and that cannot be read.
     pub blind_spots: Vec<BlindSpot>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Fault>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub generation: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// Generations that the controller has not yet observed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub generation_lag: Option<i64>,
     /// How many targets may be updated at once.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_concurrent: Option<u64>,
     /// When the current or latest rollout began.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_progress_at: Option<Time>,
     /// Nothing dates the work, so `startedAt` and `lastProgressAt` are when it was first seen.
     pub clock_assumed: bool,
     /// How long work may remain without progress. Left out when the deadline is off.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub progress_deadline_seconds: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub versions: Option<Versions>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub outdated: Option<Outdated>,
     /// Objects that look like targets and that upstream does not count.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<u64>,
     /// What a person should know beside the figures. The wording may change.
     pub notes: Vec<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Identity {
     pub kind: &'static str,
     /// Left out for a cluster-scoped object.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     pub name: String,
 }
@@ -97,19 +85,19 @@ pub struct States {
 }
 
 /// A fault that belongs to no single target and blocks the rollout.
+#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Fault {
     pub reason: &'static str,
-    /// Upstream's own words, shortened.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Upstream's own words, shortened. See `messagesWithheld`.
     pub message: Option<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Versions {
     pub desired: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_completed: Option<String>,
 }
 
@@ -123,6 +111,7 @@ pub struct Outdated {
 }
 
 /// One cluster, node or operator that should run the spec.
+#[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
@@ -133,10 +122,8 @@ pub struct Target {
     pub reason: &'static str,
     pub up_to_date: bool,
     /// When it entered this state. It may err late, never early.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Time>,
-    /// Upstream's own words, shortened.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Upstream's own words, shortened. See `messagesWithheld`.
     pub message: Option<String>,
 }
 
@@ -174,21 +161,21 @@ impl States {
     }
 }
 
-impl From<&model::Target> for Target {
-    fn from(target: &model::Target) -> Self {
+impl Target {
+    pub fn new(target: &model::Target, audience: Audience) -> Self {
         Self {
             identity: (&target.name).into(),
             state: target.state,
             reason: target.reason,
             up_to_date: target.is_up_to_date(),
             since: target.since,
-            message: target.message.as_ref().map(|message| message.as_str().to_owned()),
+            message: audience.text(target.message.as_ref()),
         }
     }
 }
 
-impl From<&Report> for Rollout {
-    fn from(report: &Report) -> Self {
+impl Rollout {
+    pub fn new(report: &Report, audience: Audience) -> Self {
         let blind_spots: Vec<_> = report.gaps.iter().filter_map(BlindSpot::of_gap).collect();
         Self {
             system: report.kind.system,
@@ -211,10 +198,10 @@ impl From<&Report> for Rollout {
             unreadable: report.unreadable,
             partial: report.is_partial(),
             interrupted: report.interrupted,
-            error: report.error.as_ref().map(|error| Fault {
-                reason: error.reason,
-                message: error.message.as_ref().map(|message| message.as_str().to_owned()),
-            }),
+            error: report
+                .error
+                .as_ref()
+                .map(|error| Fault { reason: error.reason, message: audience.text(error.message.as_ref()) }),
             generation: report.generation,
             observed_generation: report.observed_generation,
             generation_lag: report.generation_lag(),

@@ -2,6 +2,7 @@
 
 mod api;
 pub mod fixtures;
+mod naming;
 mod race;
 mod status;
 mod usage;

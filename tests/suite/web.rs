@@ -1,19 +1,25 @@
 //! `--web.config.file`, and clients that misbehave.
 
+mod messages;
+mod refusals;
+
 use std::{
     fs,
     io::{Read, Write},
-    net::TcpStream,
+    net::{SocketAddr, TcpStream},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rollout_exporter::systems::sveltos::CLUSTER_PROFILES;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::json;
+use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
 use crate::{
-    harness::{ControlPlane, Exporter, Prometheus, agent, eventually, failure_of, get, send},
+    commands::fixtures::Dump,
+    harness::{ControlPlane, Exporter, Prometheus, agent, eventually, failure_of, get, program, send},
     sveltos::fixtures::{RESOURCES, profile, spec},
 };
 
@@ -47,6 +53,15 @@ impl Folder {
     fn serve(&self, config: &str) -> Exporter {
         Exporter::start(&["--demo", "--web.config.file", &self.write("web.yaml", config)])
     }
+}
+
+/// Linux takes all of 127.0.0.0/8 for loopback, and the exporter only 127.0.0.1.
+fn connect_from(source: &str, address: &str) -> TcpStream {
+    let [source, address] = [&format!("{source}:0"), address].map(|text| text.parse::<SocketAddr>().unwrap().into());
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+    socket.bind(&source).unwrap();
+    socket.connect(&address).unwrap();
+    socket.into()
 }
 
 const TLS: &str = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n";
@@ -201,6 +216,26 @@ fn a_hundred_scrapers_that_never_read_cost_little_and_are_cut_off() {
     let mut received = Vec::new();
     let _ = clients[0].read_to_end(&mut received);
     assert!(!received.ends_with(b"0\r\n\r\n"), "a reply that was cut off must not look whole");
+}
+
+#[test]
+fn clients_that_never_read_a_list_of_two_thousand_rollouts_cost_little() {
+    let rollout = |number| (&CLUSTER_PROFILES, profile(&format!("{number:0>250}"), &spec("1.0.0"), &["c1"]));
+    let dump = Dump::of(&(0..2000).map(rollout).collect());
+    let exporter = Exporter::start(&["--from-file", dump.path()]);
+    let connect = |_| {
+        let mut stream = TcpStream::connect(&exporter.address).unwrap();
+        stream.write_all(b"GET /api/v1/rollouts HTTP/1.1\r\nhost: test\r\n\r\n").unwrap();
+        stream
+    };
+    let clients: Vec<_> = (0..127).map(connect).collect();
+    for client in &clients {
+        client.peek(&mut [0]).unwrap();
+    }
+    exporter.get("/api/v1/rollouts").ok().unwrap();
+    // Of the 48 MiB that are allowed, a release build needs 10 for its own pages.
+    let anonymous = exporter.process.mebibytes("VmHWM") - exporter.process.mebibytes("RssFile");
+    assert!(anonymous < 38.0, "{anonymous} MiB");
 }
 
 #[test]

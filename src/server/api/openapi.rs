@@ -3,9 +3,10 @@
 use schemars::{Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
-use super::{DETAIL, Error, LIST};
+use super::{DETAIL, LIST};
 use crate::{
     model::Phase,
+    server::error::Error,
     view::{RolloutDetail, RolloutList},
 };
 

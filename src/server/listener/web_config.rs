@@ -220,7 +220,8 @@ impl Tls {
         };
         let builder = ServerConfig::builder_with_provider(crypto::provider()).with_protocol_versions(&versions)?;
         let config = builder.with_client_cert_verifier(verifier).with_single_cert(certificates(cert, "cert")?, key);
-        Ok(Arc::new(config.context("cert and key do not make a usable pair")?).into())
+        let unusable = |error| anyhow!("cert and key do not make a usable pair: {}", crypto::explain(&error));
+        Ok(Arc::new(config.map_err(unusable)?).into())
     }
 }
 

@@ -4,6 +4,10 @@ const REFRESH_MS = 2000;
 const REQUEST_TIMEOUT_MS = 15000;
 /** More rows than this make each refresh slow to lay out. The filters still search them all. */
 const PAGE_ROWS = 200;
+const WITHHELD =
+  "The controllers' own messages are hidden, since they can quote secrets. To read them, open this page through " +
+  "kubectl port-forward or run rollout-exporter status. Whoever runs the exporter can also set passwords with " +
+  "--web.config.file, or pass --web.public-messages behind a sign-in proxy.";
 const ROOT = location.origin + location.pathname.replace(/\/?$/, "/");
 
 /** @type {Phase[]} */
@@ -107,6 +111,7 @@ function bar(rollout) {
   const remarks = [
     rollout.total === 0 && "no targets",
     rollout.unreadable && "cannot be decoded",
+    rollout.partial && "targets may be missing",
     rollout.deleting && "being deleted",
     rollout.paused && "rollout paused",
     Boolean(rollout.generationLag) && "latest spec not observed",
@@ -208,7 +213,7 @@ function facts(rollout, now) {
 }
 
 /** @type {(detail: RolloutDetail) => View} */
-function detailView({ at, rollout, targets }) {
+function detailView({ at, messagesWithheld, rollout, targets }) {
   /** @type {(target: Target) => Child[]} */
   const cells = (target) => [
     h("div", h("span.name", path(target)), h("small", target.kind)),
@@ -226,6 +231,7 @@ function detailView({ at, rollout, targets }) {
     facts(rollout, at),
     error && h("p.note.fault", error.reason, error.message && h("samp", error.message)),
     ...rollout.notes.map((note) => h("p.note", note)),
+    messagesWithheld && h("p.note.withheld", WITHHELD),
   );
   return {
     title: `${path(rollout)} is ${rollout.phase}`,

@@ -19,6 +19,7 @@ interface Rollout extends Identity {
   paused: boolean;
   deleting: boolean;
   unreadable: boolean;
+  partial: boolean;
   error?: { reason: string; message?: string };
   generation?: number;
   generationLag?: number;
@@ -48,6 +49,7 @@ interface RolloutList {
 
 interface RolloutDetail {
   at: string;
+  messagesWithheld: boolean;
   rollout: Rollout;
   targets: Target[];
 }

@@ -99,7 +99,10 @@ impl Watcher {
         if code == Some(StatusCode::GONE) {
             return;
         }
-        engine.note_failure(*id, self.context.api.explain(failure));
+        engine.note_failure(
+            *id,
+            crate::engine::FeedFailure { cause: self.context.api.explain(failure), is_outage: true },
+        );
         if is_news {
             tracing::warn!(%resource, namespace, error = %failure, "list or watch failed; retrying");
         }

@@ -1,6 +1,9 @@
 use std::{net::TcpListener, process::Stdio};
 
-use rollout_exporter::systems::sveltos::{CLUSTER_PROFILES, SUMMARIES};
+use rollout_exporter::systems::{
+    openshift::{CLUSTER_OPERATORS, CLUSTER_VERSIONS},
+    sveltos::{CLUSTER_PROFILES, SUMMARIES},
+};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
@@ -9,7 +12,7 @@ use super::{
     fixtures::{Dump, MARKUP, QUOTA, clusters, fleet, hostile, rollout},
     invoke, on_a_terminal,
 };
-use crate::harness::{World, free_port};
+use crate::harness::{Exporter, World, free_port};
 
 fn status(dump: &Dump, arguments: &str) -> Ran {
     invoke(&format!("status {} {arguments}", dump.flags()))
@@ -142,6 +145,30 @@ fn markup_and_escapes_are_shown_as_plain_text() {
         let text = ran.stdout + &ran.stderr;
         assert_eq!(text.matches(&format!("{MARKUP} [2J 31m  !")).count(), copies, "{text}");
         assert!(!text.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\t']), "{text:?}");
+    }
+}
+
+#[test]
+fn names_and_versions_are_cleaned_and_bounded_in_every_output() {
+    const UNSAFE: [char; 6] = ['\u{1b}', '\r', '\0', '\u{202e}', '\u{200f}', '\u{2028}'];
+    let mut names = Vec::from(UNSAFE.map(|character| format!("a{character}b")));
+    names.push("a".repeat(20_000));
+    let (names, version) = (Vec::from_iter(names.iter().map(String::as_str)), names.concat());
+    let failures = Vec::from_iter(names.iter().map(|name| (*name, "Failed")));
+    let mut objects = [rollout("web", &failures, World::start_time()), clusters(&names)].concat();
+    objects[0].1["metadata"]["labels"] = json!({"team": version});
+    let history = [json!({"state": "Completed", "version": version})];
+    let status_of_version = json!({"desired": {"version": version}, "history": history});
+    objects.push((&CLUSTER_VERSIONS, json!({"metadata": {"name": "version"}, "status": status_of_version})));
+    objects.push((&CLUSTER_OPERATORS, json!({"metadata": {"name": "dns"}})));
+    let dump = Dump::of(&objects);
+    let exporter = Exporter::start(&["--from-file", dump.path(), "--label-allowlist=team"]);
+    assert_eq!(exporter.scrape().matching("fleet_rollout_blocker_since_timestamp_seconds", &[]).len(), names.len());
+    let subjects = ["clusterprofile/web", "clusterversion/version"];
+    let outputs =
+        subjects.map(|subject| [status(&dump, subject).stdout, status(&dump, &format!("{subject} -o json")).stdout]);
+    for output in outputs.concat().into_iter().chain([exporter.get("/metrics").text()]) {
+        assert!(output.contains("a b") && !output.contains(UNSAFE) && !output.contains(&"a".repeat(254)), "{output:?}");
     }
 }
 

@@ -1,6 +1,9 @@
 use rollout_exporter::{
     model::Time,
-    systems::sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES},
+    systems::{
+        fleet::BUNDLES,
+        sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES},
+    },
 };
 use serde_json::json;
 
@@ -10,7 +13,7 @@ use super::{
     invoke, on_a_terminal,
 };
 use crate::{
-    harness::{ControlPlane, Process},
+    harness::{ControlPlane, Process, program, run},
     sveltos::fixtures::RESOURCES,
 };
 
@@ -51,6 +54,25 @@ fn a_terminal_gets_a_bar_and_a_pipe_a_line_for_each_change() {
     assert!(!piped.stdout.contains(['\r', '\u{1b}']), "{piped:#?}");
 }
 
+/// Process 1 gets only the signals that it handles, and a handler shows as an exit code.
+#[test]
+fn a_signal_is_handled_also_while_a_dump_is_being_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipe = folder.path().join("pipe");
+    run(program("mkfifo").arg(&pipe), "");
+    for (signal, code) in [("TERM", 143), ("INT", 130)] {
+        let mut waiting = Process::spawn(&mut command("wait clusterprofile/absent --demo"));
+        hear(&mut waiting, "is missing");
+        let mut reading = Process::spawn(command("status --from-file").arg(&pipe));
+        // This returns once the other end is open.
+        let _writer = std::fs::File::create(&pipe).unwrap();
+        for process in [&mut waiting, &mut reading] {
+            process.signal(signal);
+            assert_eq!(process.wait().code(), Some(code));
+        }
+    }
+}
+
 #[test]
 fn each_exit_code_on_a_real_api_server() {
     let mut control_plane = ControlPlane::start();
@@ -69,6 +91,7 @@ fn each_exit_code_on_a_real_api_server() {
     hear(&mut spawn(&admin, "clusterprofile/done"), "is missing; the cluster does not serve clusterprofiles");
 
     control_plane.install(&RESOURCES);
+    control_plane.install_stubs(&[&BUNDLES]);
     put_all(&control_plane, &fleet(Time::now()));
     wait("clusterprofile/done --settle 1s").assert_prints(0, "is complete: 2/2 up to date");
     invoke("wait clusterprofile/done --kubeconfig /nonexistent").assert_fails(1, "cannot use the kubeconfig");
@@ -109,7 +132,7 @@ fn each_exit_code_on_a_real_api_server() {
     let mut traced = spawn(&admin, "clusterprofile/done --settle 2s --log.level debug");
     assert_eq!(traced.wait().code(), Some(0));
     let log = traced.log();
-    assert!(log.contains(&format!("={SUMMARIES}")) && !log.contains(&format!("={PROFILES}")), "{log}");
+    assert!(log.contains(&format!("={SUMMARIES}")) && !log.contains(&format!("={BUNDLES}")), "{log}");
 
     let mut patient = spawn(&admin, "clusterprofile/later --settle 1s");
     hear(&mut patient, "is missing");

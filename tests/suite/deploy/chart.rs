@@ -34,7 +34,11 @@ fn watched(manifests: &Manifests) -> BTreeSet<String> {
     };
     let everything = Selection::everything(&systems::built_in());
     let selection = everything.narrow(&flag("--systems="), &flag("--kinds="), &flag("--namespace=")).unwrap();
-    selection.kinds.iter().flat_map(|kind| kind.resources()).map(ToString::to_string).collect()
+    let resources = selection.kinds.iter().flat_map(|kind| kind.resources());
+    resources
+        .filter(|resource| resource.namespaced || selection.namespaces.is_empty())
+        .map(ToString::to_string)
+        .collect()
 }
 
 #[test]
@@ -42,7 +46,7 @@ fn the_role_grants_exactly_what_is_watched() {
     let choices = [
         (json!({}), "nodepools.karpenter.sh", "clusters.management.cattle.io"),
         (json!({"systems": {"rancher": true, "karpenter": false}}), "clusters.management.cattle.io", "nodes"),
-        (json!({"kinds": ["NodePool", "Profile"]}), "nodes", "clusterprofiles.config.projectsveltos.io"),
+        (json!({"kinds": ["NodePool", "Profile"]}), "nodes", "bundles.fleet.cattle.io"),
     ];
     for (values, included, excluded) in choices {
         let manifests = render(values);

@@ -1,5 +1,7 @@
 use std::{fmt::Write, fs};
 
+use rollout_exporter::model::Resource;
+
 use super::*;
 use crate::harness::assert_current;
 
@@ -14,7 +16,8 @@ fn the_charts_list_of_kinds_and_the_plain_manifests_are_current() {
         writeln!(kinds, "  - name: {name}\n    system: {system}\n    fitsInANamespace: {fits}\n    resources:")
             .unwrap();
         for resource in kind.resources() {
-            writeln!(kinds, "      - {{group: {:?}, plural: {}}}", resource.group, resource.plural).unwrap();
+            let Resource { group, plural, namespaced, .. } = resource;
+            writeln!(kinds, "      - {{group: {group:?}, plural: {plural}, namespaced: {namespaced}}}").unwrap();
         }
     }
     assert_current(&format!("{CHART}/files/kinds.yaml"), &kinds);

@@ -58,7 +58,12 @@ pub fn assert_order_is_irrelevant(objects: &mut [(&'static Resource, Value)], rn
         objects.iter().for_each(|(resource, object)| world.put(resource, object));
         world
     });
-    assert_eq!(first.engine.snapshot(first.now).rollouts, second.engine.snapshot(second.now).rollouts, "{objects:?}");
+    let reports = |world: &mut World| {
+        let mut reports = world.engine.snapshot(world.now).rollouts;
+        reports.sort_by(|a, b| a.order().cmp(&b.order()));
+        reports
+    };
+    assert_eq!(reports(&mut first), reports(&mut second), "{objects:?}");
     first
 }
 
@@ -77,7 +82,7 @@ pub fn withstands_damage(systems: fn() -> Vec<Box<dyn System>>, objects: &[(&'st
             let mut world = World::of(systems);
             objects.iter().for_each(|(resource, object)| world.put(resource, object));
             for report in world.engine.snapshot(world.now).rollouts {
-                let (_, targets) = world.engine.detail(report.name.id(), world.now).unwrap();
+                let targets = world.engine.targets(&report, world.now);
                 assert_eq!(report.counts.map_or(0, |counts| counts.total()), targets.len() as u64, "seed {seed}");
             }
             let mut samples = world.scrape().0;

@@ -110,7 +110,10 @@ impl World {
     /// The rollout is `name` or `namespace/name`.
     pub fn find(&mut self, kind: &str, rollout: &str) -> Option<(Arc<Report>, Vec<Target>)> {
         let (namespace, name) = rollout.split_once('/').unwrap_or(("", rollout));
-        self.engine.detail(Id::of(kind, namespace, name), self.now)
+        let id = Id::of(kind, namespace, name);
+        let report = self.engine.snapshot(self.now).rollouts.into_iter().find(|report| report.name.id() == id)?;
+        let targets = self.engine.targets(&report, self.now);
+        Some((report, targets))
     }
 
     #[track_caller]

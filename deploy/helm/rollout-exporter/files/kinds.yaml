@@ -4,72 +4,74 @@ kinds:
     system: sveltos
     fitsInANamespace: false
     resources:
-      - {group: "config.projectsveltos.io", plural: clusterprofiles}
-      - {group: "config.projectsveltos.io", plural: clustersummaries}
-      - {group: "lib.projectsveltos.io", plural: sveltosclusters}
-      - {group: "cluster.x-k8s.io", plural: clusters}
+      - {group: "config.projectsveltos.io", plural: clusterprofiles, namespaced: false}
+      - {group: "config.projectsveltos.io", plural: clustersummaries, namespaced: true}
+      - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
+      - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
   - name: Profile
     system: sveltos
     fitsInANamespace: true
     resources:
-      - {group: "config.projectsveltos.io", plural: profiles}
-      - {group: "config.projectsveltos.io", plural: clustersummaries}
-      - {group: "lib.projectsveltos.io", plural: sveltosclusters}
-      - {group: "cluster.x-k8s.io", plural: clusters}
+      - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
+      - {group: "config.projectsveltos.io", plural: clustersummaries, namespaced: true}
+      - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
+      - {group: "config.projectsveltos.io", plural: clusterprofiles, namespaced: false}
   - name: NodePool
     system: karpenter
     fitsInANamespace: false
     resources:
-      - {group: "karpenter.sh", plural: nodepools}
-      - {group: "karpenter.sh", plural: nodeclaims}
-      - {group: "", plural: nodes}
+      - {group: "karpenter.sh", plural: nodepools, namespaced: false}
+      - {group: "karpenter.sh", plural: nodeclaims, namespaced: false}
+      - {group: "", plural: nodes, namespaced: false}
   - name: HelmChartProxy
     system: caaph
     fitsInANamespace: true
     resources:
-      - {group: "addons.cluster.x-k8s.io", plural: helmchartproxies}
-      - {group: "addons.cluster.x-k8s.io", plural: helmreleaseproxies}
-      - {group: "cluster.x-k8s.io", plural: clusters}
+      - {group: "addons.cluster.x-k8s.io", plural: helmchartproxies, namespaced: true}
+      - {group: "addons.cluster.x-k8s.io", plural: helmreleaseproxies, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
   - name: ClusterVersion
     system: openshift
     fitsInANamespace: false
     resources:
-      - {group: "config.openshift.io", plural: clusterversions}
-      - {group: "config.openshift.io", plural: clusteroperators}
+      - {group: "config.openshift.io", plural: clusterversions, namespaced: false}
+      - {group: "config.openshift.io", plural: clusteroperators, namespaced: false}
   - name: MachineConfigPool
     system: openshift
     fitsInANamespace: false
     resources:
-      - {group: "machineconfiguration.openshift.io", plural: machineconfigpools}
+      - {group: "machineconfiguration.openshift.io", plural: machineconfigpools, namespaced: false}
   - name: ClusterImport
     system: rancher
     fitsInANamespace: false
     resources:
-      - {group: "management.cattle.io", plural: clusters}
-      - {group: "cluster.x-k8s.io", plural: clusters}
-      - {group: "", plural: namespaces}
+      - {group: "management.cattle.io", plural: clusters, namespaced: false}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
+      - {group: "", plural: namespaces, namespaced: false}
   - name: ClusterAgent
     system: rancher
     fitsInANamespace: false
     resources:
-      - {group: "management.cattle.io", plural: clusters}
-      - {group: "management.cattle.io", plural: settings}
+      - {group: "management.cattle.io", plural: clusters, namespaced: false}
+      - {group: "management.cattle.io", plural: settings, namespaced: false}
   - name: MachineDeployment
     system: cluster-api
     fitsInANamespace: true
     resources:
-      - {group: "cluster.x-k8s.io", plural: machinedeployments}
-      - {group: "cluster.x-k8s.io", plural: machines}
-      - {group: "cluster.x-k8s.io", plural: clusters}
+      - {group: "cluster.x-k8s.io", plural: machinedeployments, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: machines, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
   - name: KubeadmControlPlane
     system: cluster-api
     fitsInANamespace: true
     resources:
-      - {group: "controlplane.cluster.x-k8s.io", plural: kubeadmcontrolplanes}
-      - {group: "cluster.x-k8s.io", plural: machines}
-      - {group: "cluster.x-k8s.io", plural: clusters}
+      - {group: "controlplane.cluster.x-k8s.io", plural: kubeadmcontrolplanes, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: machines, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
   - name: Bundle
     system: fleet
     fitsInANamespace: true
     resources:
-      - {group: "fleet.cattle.io", plural: bundles}
+      - {group: "fleet.cattle.io", plural: bundles, namespaced: true}

@@ -25,7 +25,7 @@ Both the arguments and the role are made from it, so they cannot disagree.
   {{- $resources := list -}}
   {{- $fits := true -}}
   {{- range list . .children | compact -}}
-    {{- $resources = append $resources (dict "group" .group "plural" (include "rollout-exporter.plural" .)) -}}
+    {{- $resources = append $resources (dict "group" .group "plural" (include "rollout-exporter.plural" .) "namespaced" (ne (.scope | default "") "Cluster")) -}}
     {{- $fits = and $fits (ne (.scope | default "") "Cluster") -}}
   {{- end -}}
   {{- $candidates = append $candidates (dict "name" (.name | default .kind) "system" .system "fitsInANamespace" $fits "resources" $resources) -}}
@@ -39,7 +39,10 @@ Both the arguments and the role are made from it, so they cannot disagree.
     {{- $systems = append $systems .system -}}
     {{- $kinds = append $kinds .name -}}
     {{- range .resources -}}
-      {{- $_ := set $groups .group (append (get $groups .group | default list) .plural | uniq | sortAlpha) -}}
+      {{- /* A Role cannot grant an optional resource that has no namespace. */ -}}
+      {{- if or .namespaced (not $.Values.namespaces) -}}
+        {{- $_ := set $groups .group (append (get $groups .group | default list) .plural | uniq | sortAlpha) -}}
+      {{- end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}

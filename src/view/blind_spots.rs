@@ -7,9 +7,10 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::{
-    engine::{Engine, Gap, Health, Report, Unseen},
+    engine::{FeedStatus, Gap, Health, Report, Snapshot, Unseen},
     model::{Kind, printable},
 };
 
@@ -17,7 +18,7 @@ const MOST_NAMED: usize = 4;
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Sight {
+pub struct Visibility {
     /// While this is not empty, rollouts may be unknown or missing from the list. Filters do not narrow it.
     pub blind_spots: Vec<BlindSpot>,
     /// The same in sentences, and any loss of contact. The wording may change.
@@ -25,16 +26,15 @@ pub struct Sight {
 }
 
 /// A resource that is needed and cannot be read.
+#[skip_serializing_none]
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct BlindSpot {
     /// As kubectl writes it, such as `nodepools.karpenter.sh`.
     pub resource: String,
     /// Set when only this namespace is concerned.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     pub status: Blindness,
     /// Why the latest request for it failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
 }
 
@@ -84,18 +84,18 @@ impl BlindSpot {
     }
 }
 
-impl Sight {
+impl Visibility {
     /// What hides objects of these kinds, and what else these reports lack.
-    pub(super) fn of(engine: &Engine, kinds: &[&'static Kind], reports: &[Arc<Report>]) -> Self {
+    pub(super) fn of(snapshot: &Snapshot, kinds: &[&'static Kind], reports: &[Arc<Report>]) -> Self {
         let mut blind_spots = Vec::new();
-        for feed in engine.feeds() {
+        for FeedStatus { feed, health, failure, .. } in &snapshot.feeds {
             let is_needed = !feed.is_optional && kinds.iter().any(|kind| feed.serves_kind(kind));
-            let status = Blindness::of(engine.health(feed.id)).filter(|status| is_needed && status.hides_objects());
+            let status = Blindness::of(*health).filter(|status| is_needed && status.hides_objects());
             blind_spots.extend(status.map(|status| BlindSpot {
                 resource: feed.resource.to_string(),
-                namespace: feed.namespace,
+                namespace: feed.namespace.clone(),
                 status,
-                cause: engine.failure(feed.id).map(printable),
+                cause: failure.as_ref().map(|failure| printable(&failure.cause)),
             }));
         }
         for spot in reports.iter().flat_map(|report| &report.gaps).filter_map(BlindSpot::of_gap) {
@@ -138,7 +138,7 @@ pub(super) fn explain(blind_spots: &[BlindSpot]) -> Vec<String> {
     groups.into_iter().map(sentence).collect()
 }
 
-pub(super) fn describe(unseen: &Unseen) -> String {
+pub fn describe(unseen: &Unseen) -> String {
     match unseen {
         Unseen::Optional(Gap { resource, health: Health::Forbidden }) => {
             format!("Permission to list and watch {resource} would tell more.")
