@@ -4,6 +4,7 @@
 
 pub mod cli;
 pub mod crypto;
+mod encoding;
 pub mod engine;
 pub mod metrics;
 pub mod model;

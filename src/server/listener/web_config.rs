@@ -151,10 +151,10 @@ enum TlsVersion {
 impl Document {
     /// With the files that it names read in, so that its digest covers them.
     fn read(path: &Path) -> Result<Self> {
-        // A snippet would quote keys and password hashes.
-        let options = serde_saphyr::options! { with_snippet: false };
-        let document: Option<Self> =
-            serde_saphyr::from_str_with_options(&settings_file::read(path, MAX_FILE_MEBIBYTES)?, options)?;
+        let text = settings_file::read(path, MAX_FILE_MEBIBYTES)?;
+        let document: Option<Self> = settings_file::parse_yaml(&text, Default::default()).map_err(|(line, text)| {
+            anyhow!("{}{text}", line.map(|line| format!("line {line}: ")).unwrap_or_default())
+        })?;
         let mut document = document.unwrap_or_default();
         document.tls_server_config.take_if(|tls| *tls == Tls::default());
         if let Some(tls) = &mut document.tls_server_config {

@@ -11,9 +11,10 @@ use serde::{
 };
 use serde_json::Value;
 use serde_path_to_error::Segment;
-use serde_saphyr::{Spanned, UserMessageFormatter};
+use serde_saphyr::Spanned;
 
 use super::format::{Entry, File, VERSION};
+use crate::settings_file;
 
 /// Each costs a pass over the file.
 const MOST_CUTS: usize = 200;
@@ -44,13 +45,8 @@ pub fn parse(text: &str, check: impl FnOnce(&mut File) -> Vec<Finding>) -> (Vec<
 
 fn tree(text: &str) -> Result<Node, Note> {
     // YAML 1.1 would read the deadline `off` as false.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    match serde_saphyr::from_str_with_options(text, options) {
-        Ok(content) => Ok(Node { key: String::new(), line: 1, is_cut: false, content }),
-        Err(error) => {
-            Err((error.location().map(|place| place.line()), error.render_with_formatter(&UserMessageFormatter)))
-        }
-    }
+    let content = settings_file::parse_yaml(text, serde_saphyr::options! { strict_booleans: true })?;
+    Ok(Node { key: String::new(), line: 1, is_cut: false, content })
 }
 
 /// Nothing else can be said about a file in another version of the format.
