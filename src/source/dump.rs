@@ -1,14 +1,19 @@
 //! Reads dumps: what kubectl, a must-gather or a script saved.
 //!
-//! `text` undoes compression and encodings. `json` and `yaml` cut the text into [`Part`]s, `pass`
-//! finds the objects in those, and `catalog` hands the newest copy of each to the engine. No list is
-//! held whole, nothing is written to disk, and no message quotes the input, since specs hold secrets.
+//! `text` undoes compression and encodings, and `terminal` blanks the prompts of a pasted dump. `json`
+//! and `yaml` cut the text into [`Part`]s, `pass` finds the objects in those, and `catalog` hands the
+//! newest copy of each to the engine. `search` looks through the files that none of them can read.
+//! No list is held whole, nothing is written to disk, and no message quotes the input, since specs
+//! hold secrets.
 
 mod catalog;
+mod compression;
 mod folder;
 mod held;
 mod json;
 mod pass;
+mod search;
+mod terminal;
 mod text;
 mod yaml;
 
@@ -18,7 +23,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use self::{
     catalog::Catalog,
@@ -28,7 +33,7 @@ use self::{
 use super::framing::MAX_OBJECT_BYTES;
 use crate::{
     engine::Engine,
-    model::{Time, printable},
+    model::{Resource, Time, printable},
 };
 
 /// Each is far above what real dumps reach.
@@ -60,6 +65,16 @@ impl Default for Limits {
 impl Limits {
     fn allows_expansion(&self, from: u64, to: u64) -> bool {
         to <= from.saturating_mul(self.expansion).saturating_add(self.object_bytes as u64)
+    }
+
+    fn check_size(&self, stored_bytes: u64, unpacked_bytes: u64) -> io::Result<()> {
+        if unpacked_bytes > self.file_bytes {
+            return Err(io::Error::other(self.file_too_large()));
+        }
+        if !self.allows_expansion(stored_bytes, unpacked_bytes) {
+            return Err(io::Error::other(format!("it unpacks to more than {} times its size", self.expansion)));
+        }
+        Ok(())
     }
 
     fn object_too_large(&self) -> String {
@@ -133,24 +148,51 @@ fn cannot_read(path: &Path) -> String {
 }
 
 fn read_file(path: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
-    let is_stdin = path == Path::new("-");
-    let mut read = |kindless| {
-        let text =
-            if is_stdin { TextReader::open(io::stdin(), limits) } else { TextReader::open(File::open(path)?, limits) }?;
-        let format = text.format()?;
-        let mut pass = Pass::new(catalog, path, format, kindless, limits);
-        let mut emit = |part: Part<'_>, line| pass.take(part, line);
-        match format {
-            Format::Json => json::split(text, limits, &mut emit)?,
-            Format::Yaml => yaml::split(text, limits, &mut emit)?,
-        }
-        anyhow::Ok(pass.finish())
+    let metadata = if path == Path::new("-") { None } else { Some(fs::metadata(path)?) };
+    let Some(file) = metadata.filter(fs::Metadata::is_file) else {
+        return read_once(path, catalog, Kindless::Hold(None), limits).map(drop);
     };
-    let metadata = if is_stdin { None } else { Some(fs::metadata(path)?) };
-    let Some(file) = metadata.filter(fs::Metadata::is_file) else { return read(Kindless::Hold(None)).map(drop) };
     ensure!(file.len() <= limits.file_bytes, limits.file_too_large());
-    match read(Kindless::Note(Default::default()))? {
-        Kindless::Note(lists) if !lists.is_empty() => read(Kindless::Collect(lists)).map(drop),
-        _ => Ok(()),
+    let before = catalog.objects_of_any_kind();
+    if let Kindless::Note(lists) = read_once(path, catalog, Kindless::Note(Default::default()), limits)?
+        && !lists.is_empty()
+    {
+        read_once(path, catalog, Kindless::Collect(lists), limits)?;
+    }
+    // Something else may be wrapped around them, such as watch events or a script's report.
+    if catalog.objects_of_any_kind() == before {
+        search::account_for(path, catalog, limits);
+    }
+    Ok(())
+}
+
+fn read_once(path: &Path, catalog: &mut Catalog<'_>, kindless: Kindless, limits: Limits) -> Result<Kindless> {
+    let is_stdin = path == Path::new("-");
+    let text =
+        if is_stdin { TextReader::open(io::stdin(), limits) } else { TextReader::open(File::open(path)?, limits) }?;
+    let (format, findings) = (text.format(), text.findings());
+    let is_first_reading = !matches!(kindless, Kindless::Collect(_));
+    let mut pass = Pass::new(catalog, path, format, kindless, limits);
+    let mut emit = |part: Part<'_>, line| pass.take(part, line);
+    let outcome = match format {
+        Format::Json => json::split(text, limits, &mut emit),
+        Format::Yaml => yaml::split(text, limits, &mut emit),
+    };
+    let (kindless, findings) = (pass.finish(), findings.take());
+    if is_first_reading {
+        findings.failures.iter().for_each(|(plural, line)| note_failure(path, *line, plural.as_deref(), catalog));
+    }
+    if let Some(refusal) = findings.refusal {
+        bail!(refusal);
+    }
+    outcome.map(|()| kindless)
+}
+
+/// A failure that names no resource may have cost objects of any.
+fn note_failure(path: &Path, line: u64, plural: Option<&str>, catalog: &mut Catalog<'_>) {
+    let concerns = |resource: &Resource| plural.is_none_or(|plural| plural == resource.plural);
+    if catalog.resources().any(concerns) {
+        tracing::warn!(file = shown(path), line, "kubectl reported an error, so objects may be missing");
+        catalog.note_unread(path, concerns);
     }
 }

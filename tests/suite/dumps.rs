@@ -4,6 +4,9 @@ mod broken;
 mod folders;
 mod forms;
 mod limits;
+mod pasted;
+mod settings;
+mod unread;
 
 use std::{
     fs,
@@ -93,6 +96,10 @@ fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(to_bytes).collect()
 }
 
 fn save(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> PathBuf {

@@ -1,11 +1,12 @@
 //! Hands the newest copy of each wanted object to the engine, and knows which kinds the dump has.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, path::Path};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::shown;
 use crate::{
     engine::{Engine, Feed, Health},
     model::{Id, IdMap, Resource, Time},
@@ -50,7 +51,11 @@ impl Type {
         self.api_version.split_once('/').unwrap_or(("", &self.api_version))
     }
 
-    fn may_be(&self, resource: &Resource) -> bool {
+    pub fn is_same_kind(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.group_and_version().0 == other.group_and_version().0
+    }
+
+    pub fn may_be(&self, resource: &Resource) -> bool {
         (self.kind.is_empty() || self.kind == resource.kind)
             && (self.api_version.is_empty() || self.group_and_version().0 == resource.group)
     }
@@ -93,13 +98,14 @@ pub struct Catalog<'a> {
     engine: &'a mut Engine,
     feeds: Vec<(Feed, Holding)>,
     sightings: u64,
+    objects_of_any_kind: u64,
     now: Time,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(engine: &'a mut Engine, now: Time) -> Self {
         let feeds = engine.feeds().into_iter().map(|feed| (feed, Holding::default())).collect();
-        Self { engine, feeds, sightings: 0, now }
+        Self { engine, feeds, sightings: 0, objects_of_any_kind: 0, now }
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
@@ -113,6 +119,21 @@ impl<'a> Catalog<'a> {
     /// Grows with every object or list of a wanted kind.
     pub fn sightings(&self) -> u64 {
         self.sightings
+    }
+
+    pub fn objects_of_any_kind(&self) -> u64 {
+        self.objects_of_any_kind
+    }
+
+    pub fn count_object(&mut self) {
+        self.objects_of_any_kind += 1;
+    }
+
+    /// The file may hold objects of these resources that were not read.
+    pub fn note_unread(&mut self, file: &Path, concerns: impl Fn(&Resource) -> bool) {
+        for (feed, _) in self.feeds.iter().filter(|(feed, _)| concerns(feed.resource)) {
+            self.engine.note_unread_file(feed.id, &shown(file));
+        }
     }
 
     /// The kinds that a user should dump, for a message.

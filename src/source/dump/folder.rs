@@ -5,7 +5,7 @@ use std::{collections::HashSet, fs::File, os::unix::fs::MetadataExt, path::Path}
 use anyhow::{Context, Result, anyhow};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Limits, cannot_read, catalog::Catalog, read_file, shown, text::TextReader};
+use super::{Limits, cannot_read, catalog::Catalog, note_failure, read_file, search, shown, text::TextReader};
 use crate::model::Resource;
 
 pub fn read(root: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
@@ -45,24 +45,19 @@ fn is_named_as_data(path: &Path) -> bool {
 }
 
 fn read_if_dump(file: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Result<()> {
-    // Audit logs are gigabytes of Kubernetes objects, none of them wanted.
-    if extension(file) == "log" {
-        return Ok(());
-    }
-    let head = match File::open(file).and_then(|file| TextReader::open(file, limits)) {
-        Ok(text) if text.is_archive() => {
-            tracing::warn!(file = shown(file), "skipped an archive; unpack it if it holds a dump");
-            return Ok(());
-        }
-        Ok(text) => Head::of(text.head()),
+    let text = match File::open(file).and_then(|file| TextReader::open(file, limits)) {
         Err(error) if is_named_as_data(file) => return Err(error.into()),
-        Err(error) => {
-            tracing::warn!(file = shown(file), %error, "skipped a file that cannot be read");
-            return Ok(());
-        }
+        // A log holds objects as they once were, if at all.
+        opened => opened.ok().filter(|_| extension(file) != "log"),
     };
+    let head = Head::of(text.as_ref().map_or(&[], TextReader::head));
     if !is_named_as_data(file) && !head.opens_an_object() {
-        tracing::debug!(file = shown(file), "skipped a file that is not a dump");
+        // kubectl's error may be all that is left of a dump. One that names no resource could be about anything.
+        let failures = text.map(|text| text.findings().take().failures).unwrap_or_default();
+        for (plural, line) in failures.iter().filter(|(plural, _)| plural.is_some()) {
+            note_failure(file, *line, plural.as_deref(), catalog);
+        }
+        search::account_for(file, catalog, limits);
         return Ok(());
     }
     let before = catalog.sightings();
@@ -76,6 +71,7 @@ fn read_if_dump(file: &Path, catalog: &mut Catalog<'_>, limits: Limits) -> Resul
     } else {
         tracing::debug!(file = shown(file), error, "skipped a file that is not a dump");
     }
+    search::account_for(file, catalog, limits);
     Ok(())
 }
 

@@ -155,6 +155,9 @@ impl<'a, 'engine> Pass<'a, 'engine> {
         if !json.starts_with(b"{") {
             return Ok(());
         }
+        if own.is_whole() {
+            self.catalog.count_object();
+        }
         if !own.is_whole() {
             let could_be_ours = own != Type::default() && envelope.metadata.is_some() && envelope.items.is_none();
             let missing = if own.kind.is_empty() { "kind" } else { "apiVersion" };
@@ -163,6 +166,7 @@ impl<'a, 'engine> Pass<'a, 'engine> {
             if !self.catalog.add(&own, json, envelope.metadata) {
                 let (file, kind) = (shown(self.path), &*own.kind);
                 tracing::warn!(file, line, kind, "skipped an object whose name cannot be read");
+                self.catalog.note_unread(self.path, |resource| own.may_be(resource));
             }
         } else if own.kind.ends_with("List") {
             ensure!(depth < MAX_LIST_NESTING, "line {line}: lists are nested more than {MAX_LIST_NESTING} deep");

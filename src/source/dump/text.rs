@@ -1,16 +1,17 @@
 //! Turns a file's bytes into UTF-8, whatever its compression and encoding, and keeps it within the limits.
 
 use std::{
-    cell::Cell,
-    io::{self, Cursor, Read},
+    cell::{Cell, RefCell},
+    io::{self, BufReader, Read},
     rc::Rc,
 };
 
-use anyhow::{Result, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
-
-use super::Limits;
+use super::{
+    Limits,
+    compression::{self, Unpacked},
+    terminal::{Filter, Findings},
+};
+use crate::encoding;
 
 const CHUNK_BYTES: u64 = 64 << 10;
 
@@ -25,7 +26,7 @@ pub enum Format {
 pub struct Meter {
     line_breaks: Cell<u64>,
     since_part: Cell<usize>,
-    stored_bytes: Cell<u64>,
+    stored_bytes: Rc<Cell<u64>>,
 }
 
 impl Meter {
@@ -50,28 +51,21 @@ pub struct TextReader {
     chunk: Vec<u8>,
     position: usize,
     total_bytes: u64,
-    is_archive: bool,
+    findings: Rc<RefCell<Findings>>,
     meter: Rc<Meter>,
     limits: Limits,
 }
 
 impl TextReader {
     pub fn open(file: impl Read + 'static, limits: Limits) -> io::Result<Self> {
-        let meter = Rc::<Meter>::default();
-        let (mut start, mut bytes) = look_ahead(Counted { file, meter: meter.clone() })?;
-        if start.starts_with(b"\x1f\x8b") {
-            (start, bytes) = look_ahead(Gunzipped(MultiGzDecoder::new(bytes)))?;
+        let Unpacked { start, bytes, stored_bytes } = compression::unpack(file)?;
+        if compression::is_compressed(&start) || compression::is_tar_header(&start) {
+            return Err(io::Error::other(compression::ARCHIVE));
         }
-        let is_archive = start.starts_with(b"PK\x03\x04") || start.get(257..262) == Some(b"ustar");
-        // The decoder goes by the byte-order mark, so a file that lacks one is given one.
-        let mark: &[u8] = match start[..] {
-            [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => b"",
-            [1..=255, 0, 1..=255, 0, ..] => b"\xff\xfe",
-            [0, 1..=255, 0, 1..=255, ..] => b"\xfe\xff",
-            _ => b"\xef\xbb\xbf",
-        };
-        let source = Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(mark.chain(bytes)));
-        let mut text = Self { source, chunk: Vec::new(), position: 0, total_bytes: 0, is_archive, meter, limits };
+        let meter = Rc::new(Meter { stored_bytes, ..Meter::default() });
+        let findings = Rc::<RefCell<Findings>>::default();
+        let source = Box::new(Filter::new(BufReader::new(encoding::decode(bytes)), findings.clone()));
+        let mut text = Self { source, chunk: Vec::new(), position: 0, total_bytes: 0, findings, meter, limits };
         text.refill()?;
         Ok(text)
     }
@@ -85,18 +79,17 @@ impl TextReader {
         &self.chunk
     }
 
-    pub fn is_archive(&self) -> bool {
-        self.is_archive
+    /// They grow as the text is read.
+    pub fn findings(&self) -> Rc<RefCell<Findings>> {
+        self.findings.clone()
     }
 
-    pub fn format(&self) -> Result<Format> {
-        ensure!(!self.is_archive, "it is an archive; unpack it and name the folder");
+    pub fn format(&self) -> Format {
         let head = self.head().trim_ascii_start();
-        ensure!(!head.starts_with(b"```"), "line 1: remove the Markdown code fence around it");
         // YAML may open with a bracket too, but then its first key has no quotes.
         let first_content = head.iter().find(|byte| !byte.is_ascii_whitespace() && !b"{}[],".contains(byte));
         let is_json = matches!(head.first(), Some(b'{' | b'[')) && matches!(first_content, None | Some(b'"'));
-        Ok(if is_json { Format::Json } else { Format::Yaml })
+        if is_json { Format::Json } else { Format::Yaml }
     }
 
     fn refill(&mut self) -> io::Result<()> {
@@ -109,14 +102,7 @@ impl TextReader {
         let length = self.source.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk)?;
         meter.since_part.update(|bytes| bytes + length);
         self.total_bytes += length as u64;
-        if self.total_bytes > limits.file_bytes {
-            return Err(io::Error::other(limits.file_too_large()));
-        }
-        if !limits.allows_expansion(meter.stored_bytes(), self.total_bytes) {
-            let message = format!("it unpacks to more than {} times its size", limits.expansion);
-            return Err(io::Error::other(message));
-        }
-        Ok(())
+        limits.check_size(meter.stored_bytes(), self.total_bytes)
     }
 
     #[inline]
@@ -141,7 +127,7 @@ impl TextReader {
     pub fn next_char(&mut self) -> io::Result<Option<char>> {
         match self.next_byte()? {
             None => Ok(None),
-            Some(0) => Err(io::Error::other("it is not text")),
+            Some(0) => Err(io::Error::other(encoding::NOT_TEXT)),
             Some(byte @ ..0x80) => Ok(Some(byte.into())),
             Some(lead) => {
                 let length = lead.leading_ones().min(4);
@@ -164,35 +150,5 @@ impl Read for TextReader {
             *slot = byte;
             1
         }))
-    }
-}
-
-/// The first bytes, and a reader that still begins with them.
-fn look_ahead(mut reader: impl Read + 'static) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut start = Vec::new();
-    reader.by_ref().take(512).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(reader))))
-}
-
-struct Counted<R> {
-    file: R,
-    meter: Rc<Meter>,
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read(buffer)?;
-        self.meter.stored_bytes.update(|bytes| bytes + length as u64);
-        Ok(length)
-    }
-}
-
-/// Says that an error is gzip's, as flate2's own messages do not.
-struct Gunzipped<R>(MultiGzDecoder<R>);
-
-impl<R: Read> Read for Gunzipped<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let explain = |error: io::Error| format!("the gzip data is damaged or cut short ({error})");
-        self.0.read(buffer).map_err(|error| io::Error::new(error.kind(), explain(error)))
     }
 }

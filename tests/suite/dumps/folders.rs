@@ -55,7 +55,7 @@ fn a_broken_dump_in_a_folder_is_refused() {
         ("cut.yaml", &yaml.as_bytes()[..200]),
         ("cut.txt", &json.as_bytes()[..200]),
         ("cut.yaml.gz", &gzip(&yaml)[..100]),
-        ("with-stderr.json", &format!("Warning: deprecated\n{json}").into_bytes()),
+        ("fenced.json", &format!("```json\n{json}```\n").into_bytes()),
         ("late.yaml", late.as_bytes()),
     ];
     for (name, content) in broken {

@@ -3,10 +3,6 @@ use std::process::Command;
 use super::*;
 use crate::harness::{Process, get};
 
-fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    text.encode_utf16().flat_map(to_bytes).collect()
-}
-
 fn layouts() -> Vec<(&'static str, String)> {
     let (objects, typed_lists) = (objects(), typed_lists());
     let lists: Vec<_> = objects.chunks(3).map(list).collect();
@@ -66,7 +62,6 @@ fn every_layout_in_every_encoding_gives_the_same_metrics() {
             ("CRLF and a byte-order mark", powershell.clone().into()),
             ("UTF-16", utf16(&powershell, u16::to_le_bytes)),
             ("big-endian UTF-16", utf16(&powershell, u16::to_be_bytes)),
-            ("UTF-16 without a mark", utf16(&text, u16::to_le_bytes)),
             ("Latin-1", text.chars().map(|character| u8::try_from(character).unwrap_or(b'?')).collect()),
             ("gzipped UTF-16", gzip(utf16(&powershell, u16::to_le_bytes))),
             ("gzip in two members", [gzip(front), gzip(back)].concat()),
