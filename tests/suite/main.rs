@@ -21,4 +21,5 @@ mod rancher;
 mod serving;
 mod stability;
 mod sveltos;
+mod timelines;
 mod web;
