@@ -7,7 +7,16 @@ pub fn project_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-/// Upstream's CRDs and recordings belong to others, so they lie in `../shared` and may be missing.
+/// Recordings belong to others, so they lie in `../shared`. A test that reads one is `#[ignore]`d, and `tests/run`
+/// includes it where that folder exists.
+#[track_caller]
+pub fn recording_path(relative: &str) -> PathBuf {
+    let path = project_path("../shared/recordings").join(relative);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
+}
+
+/// Upstream's CRDs belong to others, so they lie in `../shared` and may be missing.
 pub fn shared_path(relative: &str) -> Option<PathBuf> {
     let shared = project_path("../shared");
     if !shared.is_dir() {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rollout_exporter::systems::sveltos::{Fingerprint, ProfileSpec};
 use serde_json::{Value, json};
 
-use crate::harness::{damage, pointers, shared_path};
+use crate::harness::{damage, pointers, recording_path};
 
 fn identity(text: &str) -> (Fingerprint, String) {
     let spec: ProfileSpec = serde_json::from_str(text).unwrap();
@@ -67,8 +67,9 @@ fn a_copy_equals_its_spec_until_either_changes() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn so_does_the_recorded_copy() {
-    let Some(path) = shared_path("recordings/sveltos/spec-copy.json") else { return };
+    let path = recording_path("sveltos/spec-copy.json");
     let recorded: Value = serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap();
     assert_equal_until_changed(&[recorded["profile"].clone(), recorded["summary"].clone()]);
 }
