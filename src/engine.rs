@@ -1,11 +1,10 @@
 //! Takes objects from a source, has the systems judge the rollouts that they touch, and keeps a
 //! report of each. It does no I/O, and every method that needs the time is told it.
 
-mod counters;
+mod evaluator;
 mod feed;
 mod feeds;
-mod ledger;
-mod progress;
+mod history;
 mod report;
 mod selection;
 
@@ -13,10 +12,11 @@ use std::{sync::Arc, time::Duration};
 
 pub use feed::{Feed, FeedId, Health};
 pub use feeds::{FeedFailure, FeedStatus, Gap, ResourceReport, Unseen};
-pub use report::{Clock, Report};
+pub use history::Clock;
+pub use report::Report;
 pub use selection::Selection;
 
-use self::{feeds::Feeds, ledger::Ledger};
+use self::{evaluator::Evaluator, feeds::Feeds};
 use crate::{
     model::{Deadline, Kind, Resource, Target, Time},
     store::{Changes, Sink},
@@ -70,15 +70,15 @@ pub struct Engine {
     settings: Settings,
     kinds: Vec<&'static Kind>,
     feeds: Feeds,
-    ledgers: Vec<Ledger>,
+    evaluators: Vec<Evaluator>,
 }
 
 impl Engine {
     pub fn new(systems: Vec<Box<dyn System>>, selection: Selection, settings: Settings, now: Time) -> Self {
         let Selection { kinds, namespaces } = selection;
         let chosen = systems.into_iter().filter(|system| system.kinds().iter().any(|kind| kinds.contains(kind)));
-        let ledgers = chosen.map(|system| Ledger::new(system, &kinds)).collect();
-        Self { feeds: Feeds::new(Feed::plan(&kinds, &namespaces), now), kinds, ledgers, settings }
+        let evaluators = chosen.map(|system| Evaluator::new(system, &kinds)).collect();
+        Self { feeds: Feeds::new(Feed::plan(&kinds, &namespaces), now), kinds, evaluators, settings }
     }
 
     pub fn shared(self) -> SharedEngine {
@@ -99,8 +99,8 @@ impl Engine {
     }
 
     fn each_table(&mut self, feed: FeedId, mut action: impl FnMut(&mut dyn Sink, &mut Changes)) {
-        for ledger in &mut self.ledgers {
-            ledger.each_table(&self.feeds.get(feed).feed, &mut action);
+        for evaluator in &mut self.evaluators {
+            evaluator.each_table(&self.feeds.get(feed).feed, &mut action);
         }
     }
 
@@ -170,29 +170,29 @@ impl Engine {
     pub fn refresh(&mut self, now: Time) {
         self.feeds.expire(&self.settings, now);
         let changed = self.feeds.take_changed();
-        for ledger in &mut self.ledgers {
-            ledger.refresh(&self.feeds, &changed, &self.settings, now);
+        for evaluator in &mut self.evaluators {
+            evaluator.refresh(&self.feeds, &changed, &self.settings, now);
         }
     }
 
     pub fn snapshot(&mut self, now: Time) -> Snapshot {
         self.refresh(now);
-        let rollouts = self.ledgers.iter().flat_map(Ledger::reports).cloned().collect();
-        let ledgers = &mut self.ledgers;
+        let rollouts = self.evaluators.iter().flat_map(Evaluator::reports).cloned().collect();
+        let evaluators = &mut self.evaluators;
         let resources = self.feeds.reports(&self.kinds, |system, resource| {
-            let of_system = ledgers.iter_mut().filter(|ledger| ledger.serves(system));
-            of_system.filter_map(|ledger| ledger.tally(resource)).max_by_key(|tally| tally.objects)
+            let of_system = evaluators.iter_mut().filter(|evaluator| evaluator.serves(system));
+            of_system.filter_map(|evaluator| evaluator.tally(resource)).max_by_key(|tally| tally.objects)
         });
         Snapshot { at: now, kinds: self.kinds.clone(), rollouts, feeds: self.feeds.all().to_vec(), resources }
     }
 
     /// All the named targets of a rollout in the latest snapshot, worst first.
     pub fn targets(&self, report: &Report, now: Time) -> Vec<Target> {
-        self.ledgers.iter().find_map(|ledger| ledger.targets(report, now)).unwrap_or_default()
+        self.evaluators.iter().find_map(|evaluator| evaluator.targets(report, now)).unwrap_or_default()
     }
 
     /// How many times a rollout has been judged.
     pub fn evaluations(&self) -> u64 {
-        self.ledgers.iter().map(Ledger::evaluations).sum()
+        self.evaluators.iter().map(|evaluator| evaluator.evaluations).sum()
     }
 }

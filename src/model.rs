@@ -1,5 +1,6 @@
 //! The vocabulary that every system translates into. It knows nothing of HTTP, Prometheus or watches.
 
+mod dates;
 mod input;
 mod kind;
 mod message;
@@ -12,6 +13,7 @@ mod target;
 mod text;
 mod time;
 
+pub use dates::{Dates, Since};
 pub use input::{Input, Need, Resource};
 pub use kind::{Kind, Pace, find_kind, system_names};
 pub use message::Message;

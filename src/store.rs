@@ -1,33 +1,22 @@
 //! Holds the few facts that are kept of each object, and says which rollouts a change touches.
 
+mod index;
 mod table;
+mod tracked;
 
+pub use index::Index;
 pub use table::Table;
+pub use tracked::Tracked;
 
 use crate::{
     model::{Id, IdSet, Name, Resource, Time},
     wire::{Meta, Raw, Undecodable},
 };
 
-/// Which rollouts must be judged again when an object's facts change.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
-    /// The object is a rollout.
-    Itself,
-    /// Its [`Reader::parent`], before and after the change.
-    Parent,
-    /// Its parent, and those that have it as a target or in `Rollout::depends_on`.
-    Referrers,
-    /// Every rollout of the system. For objects that seldom change.
-    All,
-}
-
 /// Cuts the objects of one resource down to facts.
 pub trait Reader: Send + 'static {
     /// A write that leaves these equal costs nothing beyond its decoding.
     type Facts: PartialEq + Send;
-
-    const REACH: Reach;
 
     fn resource(&self) -> &'static Resource;
 
@@ -43,12 +32,18 @@ pub trait Reader: Send + 'static {
         None
     }
 
+    /// Further keys to find it under.
+    fn keys(&self, _facts: Option<&Self::Facts>) -> Vec<Id> {
+        Vec::new()
+    }
+
     /// The target or rollout that turns unknown when the object cannot be decoded.
     fn stands_for(&self, meta: &Meta) -> Name {
         meta.name(self.resource().kind)
     }
 
-    /// Carries over what only a watch can know, such as when a field really changed.
+    /// Carries over what only a watch can know, such as when a field really changed. `previous` is
+    /// always of the same object: the table starts afresh when the uid changes.
     fn inherit(&self, _facts: &mut Self::Facts, _previous: &Self::Facts, _now: Time) {}
 }
 
@@ -62,15 +57,9 @@ pub type Scope = u16;
 /// What has changed in one system since its rollouts were last judged.
 #[derive(Default)]
 pub struct Changes {
-    pub rollouts: IdSet,
-    pub referents: IdSet,
+    /// The id, the parent and the further keys of each changed object, before and after the change.
+    pub keys: IdSet,
     pub everything: bool,
-}
-
-impl Changes {
-    pub fn is_empty(&self) -> bool {
-        !self.everything && self.rollouts.is_empty() && self.referents.is_empty()
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -8,6 +8,7 @@ pub mod cluster_api;
 pub mod custom;
 pub mod fleet;
 pub mod karpenter;
+mod labels;
 pub mod openshift;
 pub mod rancher;
 pub mod stage;
@@ -64,6 +65,9 @@ pub trait System: Send {
     /// A pure function of the tables and the time, whatever order the objects came in.
     /// `None` when there is no such rollout.
     fn evaluate(&self, rollout: Id, now: Time) -> Option<Rollout>;
+
+    /// Drops whatever `evaluate` has worked out once for several rollouts, since the tables have changed.
+    fn clear_cache(&mut self) {}
 
     /// Puts on the stage the objects that its part of the demo fleet has at this moment.
     fn demo(&self, _stage: &mut Stage) {}

@@ -1,6 +1,8 @@
 //! Guards what the exporter costs by counting, which a busy machine cannot disturb.
 //! The allocator counts the whole process, so this is a binary of its own with one test.
 
+#[path = "../benches/fleet/joins.rs"]
+mod joins;
 #[allow(dead_code)]
 #[path = "../benches/fleet/objects.rs"]
 mod objects;
@@ -90,4 +92,15 @@ fn memory_per_target_and_work_per_event_stay_within_their_budgets() {
         heartbeat.0
     );
     assert_eq!((failure.1, heartbeat.1), (1, 0), "rollouts judged again");
+
+    for (name, _, build) in joins::SHAPES {
+        let [small, large] = [4, 40].map(|size| {
+            let mut join = build(size);
+            let (bytes, evaluations) = (HeapStats::get().total_bytes, join.engine.evaluations());
+            join.edit();
+            assert!(join.engine.evaluations() >= evaluations + 4, "{name} must reach other rollouts");
+            HeapStats::get().total_bytes - bytes
+        });
+        assert!(large <= 12 * small, "{name}: {small} bytes, and {large} at ten times the size");
+    }
 }

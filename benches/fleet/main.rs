@@ -7,12 +7,13 @@ mod harness;
 
 mod figures;
 mod floor;
+mod joins;
 mod objects;
 mod reference;
 mod shapes;
 mod subject;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Instant};
 
 use clap::Parser;
 
@@ -40,9 +41,27 @@ pub struct Options {
 fn main() {
     let options = Options::parse();
     if !options.no_shapes {
+        measure_joins();
         shapes::measure(&options);
     }
     if options.profiles > 0 {
         reference::measure(&options);
+    }
+}
+
+/// The median of 101 edits, in the engine alone.
+fn measure_joins() {
+    for (name, size, build) in joins::SHAPES {
+        let [small, large] = [size, size * 10].map(|size| {
+            let mut join = build(size);
+            let mut times = [(); 101].map(|()| {
+                let began = Instant::now();
+                join.edit();
+                began.elapsed()
+            });
+            times.sort();
+            times[50]
+        });
+        println!("{name}: {small:?} at {size}, {large:?} at {}, ratio {:.1}", size * 10, large.div_duration_f64(small));
     }
 }

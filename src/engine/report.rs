@@ -2,22 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Gap, Settings, Unseen, feeds::Coverage, progress::Tracker};
+use super::{Clock, Gap, Settings, Unseen, feeds::Coverage, history::History};
 use crate::model::{
     Counts, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
 };
 
 /// A target that has not failed becomes a blocker only after this long, so that churn makes no series.
 const BLOCKER_PATIENCE: Duration = Duration::from_mins(5);
-
-/// The progress clock of the current or latest stretch of work.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Clock {
-    pub started: Option<Time>,
-    pub last_progress: Option<Time>,
-    /// Nothing dated the work, so both times are when it was first seen.
-    pub assumed: bool,
-}
 
 /// Whatever is not known is `None`.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,19 +112,19 @@ impl Report {
     /// Also returns when the verdict may change with no object changing.
     pub(super) fn judge(
         rollout: &Rollout,
-        tracker: &mut Tracker,
+        history: &mut History,
         Coverage { unseen, interrupted_at, .. }: Coverage,
         settings: &Settings,
         now: Time,
     ) -> (Self, Option<Time>) {
         let bare = Self::bare(rollout, settings);
         let counts = rollout.targets.counts();
-        let observed_generation = tracker.observed_generation(rollout);
+        let observed_generation = history.observed_generation(rollout);
         let work_remains = counts.is_some_and(|counts| counts.has_work())
             || lag(rollout.header.generation, observed_generation) > Some(0)
             || rollout.error.is_some()
             || rollout.unfinished;
-        let clock = tracker.observe(rollout, work_remains, now);
+        let clock = history.observe(rollout, work_remains, now);
 
         let last_allowed = clock.last_progress.zip(bare.deadline).map(|(progress, deadline)| progress.plus(deadline));
         let last_allowed = last_allowed.and(last_allowed.max(rollout.no_stall_before));
@@ -142,17 +133,21 @@ impl Report {
             Phase::Complete | Phase::Empty if unseen.iter().any(Unseen::may_hide_targets) => Phase::Unknown,
             phase => phase,
         };
-        tracker.note_stalled(phase == Phase::Stalled);
+        history.was_stalled = phase == Phase::Stalled;
 
         let troubled =
             rollout.named_targets().iter().filter(|target| !target.is_up_to_date() || target.state == State::NotReady);
-        let (blockers, next_blocker_at) =
-            blockers(troubled.map(|target| tracker.timed(target)), settings.max_blockers, now);
+        let (blockers, next_blocker_at) = blockers(
+            troubled.map(|target| target.clone().since(history.of_target(target).map(|(since, _)| since))),
+            settings.max_blockers,
+            now,
+        );
         let stalls_at =
             last_allowed.filter(|_| phase == Phase::Progressing).map(|limit| limit.plus(Duration::from_secs(1)));
         let recheck_at =
             [rollout.recheck_at, stalls_at, next_blocker_at].into_iter().flatten().filter(|at| *at > now).min();
 
+        let since = |state| counts.filter(|counts| counts[state] > 0).and(history.since(state));
         let report = Self {
             phase,
             unseen,
@@ -162,8 +157,8 @@ impl Report {
             counts,
             outdated: rollout.outdated,
             skipped: rollout.skipped,
-            failed_since: tracker.longest_standing(State::Failed),
-            not_ready_since: tracker.longest_standing(State::NotReady),
+            failed_since: since(State::Failed),
+            not_ready_since: since(State::NotReady),
             generation: rollout.header.generation,
             observed_generation,
             max_concurrent: rollout.max_concurrent,

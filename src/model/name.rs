@@ -3,6 +3,7 @@ use std::{
     collections::{HashMap, HashSet},
     fmt,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher, RandomState},
+    num::NonZeroU64,
     sync::LazyLock,
 };
 
@@ -14,7 +15,7 @@ use super::clean_name;
 
 /// The hash of a kind, a namespace and a name. Joins use it, so that no row holds another's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(u64);
+pub struct Id(NonZeroU64);
 
 impl Id {
     pub fn of(kind: &str, namespace: &str, name: &str) -> Self {
@@ -22,7 +23,8 @@ impl Id {
         static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
         let mix = |seed, part: &&str| xxh3_64_with_seed(part.as_bytes(), seed);
         // So that a name finds its object both as it was written and as it is shown.
-        Self([kind, &clean_name(namespace), &clean_name(name)].iter().fold(*SEED, mix))
+        let hash = [kind, &clean_name(namespace), &clean_name(name)].iter().fold(*SEED, mix);
+        Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN))
     }
 }
 

@@ -2,7 +2,7 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
-use super::{Counts, Id, Input, Kind, Message, Name, Need, Resource, Target, Time, clean_name};
+use super::{Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, Target, Time, clean_name};
 
 pub type Labels = Arc<[(CompactString, CompactString)]>;
 
@@ -43,7 +43,6 @@ pub struct Header {
     /// A hash. A recreated object is a new rollout.
     pub uid: u64,
     pub generation: Option<i64>,
-    pub created: Option<Time>,
     pub deleting: bool,
     pub labels: Labels,
     /// From the annotation.
@@ -58,7 +57,6 @@ impl Header {
             name,
             uid: 0,
             generation: None,
-            created: None,
             deleting: false,
             labels: Labels::default(),
             deadline: None,
@@ -161,19 +159,14 @@ pub struct Rollout {
     pub skipped: Option<u64>,
     /// Applies when neither a flag nor the annotation sets one.
     pub default_deadline: Deadline,
-    /// When the current or latest work began. Read only at first sight. It must be `None` when the
-    /// objects cannot rule out that the work which remains began, or a hold ended, a moment ago:
-    /// an old date here is how a restart would cause a stall.
-    pub started: Option<Time>,
-    /// The latest timestamp that could be progress or the start of work. Read only at first sight.
-    pub last_activity: Option<Time>,
+    pub dates: Dates,
     /// The latest progress of other rollouts that this one waits for, which counts as its own.
     pub borrowed_progress: Option<Time>,
     /// It waits by design until then, however short its deadline is.
     pub no_stall_before: Option<Time>,
     /// When the answer may change with no object changing.
     pub recheck_at: Option<Time>,
-    /// Objects with `Reach::Referrers` that it was judged by, beside those named like its targets.
+    /// The keys, beside its own id, under which it looked objects up. A change under one has it judged again.
     pub depends_on: Vec<Id>,
     /// Those of its kind, each with the need that this rollout has of it.
     pub inputs: Vec<Input>,
@@ -197,8 +190,7 @@ impl Rollout {
             backlog: None,
             skipped: None,
             default_deadline: Deadline::After(kind.pace.deadline),
-            started: None,
-            last_activity: None,
+            dates: Dates::default(),
             borrowed_progress: None,
             no_stall_before: None,
             recheck_at: None,

@@ -1,16 +1,16 @@
 use std::collections::HashMap;
 
-use super::{Changes, Reach, Reader, Scope, Sink, Tally, Unreadable};
+use super::{Changes, Index, Reader, Scope, Sink, Tally, Unreadable};
 use crate::{
-    model::{Id, IdMap, Resource, Time},
+    model::{Id, IdMap, Resource, Time, digest},
     wire::{Meta, Raw, Undecodable},
 };
 
-/// The facts about every object of one resource, by `Id::of(kind, namespace, name)` and by parent.
+/// The facts about every object of one resource, by `Id::of(kind, namespace, name)` and by key.
 pub struct Table<R: Reader> {
     reader: R,
     rows: IdMap<Row<R::Facts>>,
-    by_parent: IdMap<Vec<Id>>,
+    index: Index,
     /// Only new and changed rows, so that a relist does not hold the fleet twice.
     staged: HashMap<Scope, IdMap<Row<R::Facts>>>,
     undecodable: u64,
@@ -20,6 +20,8 @@ pub struct Table<R: Reader> {
 struct Row<Facts> {
     facts: Result<Facts, Unreadable>,
     parent: Option<Id>,
+    /// Part of a hash.
+    uid: u32,
     scope: Scope,
     /// Seen in the list that is under way.
     listed: bool,
@@ -27,7 +29,7 @@ struct Row<Facts> {
 
 impl<Facts: PartialEq> Row<Facts> {
     fn says_the_same(&self, other: &Self) -> bool {
-        self.facts == other.facts && self.parent == other.parent
+        self.facts == other.facts && (self.parent, self.uid) == (other.parent, other.uid)
     }
 }
 
@@ -42,7 +44,7 @@ impl<R: Reader> Table<R> {
         Self {
             reader,
             rows: IdMap::default(),
-            by_parent: IdMap::default(),
+            index: Index::default(),
             staged: HashMap::new(),
             undecodable: 0,
             is_available: false,
@@ -63,9 +65,13 @@ impl<R: Reader> Table<R> {
         self.rows.get(&id).map(|row| row.facts.as_ref())
     }
 
-    /// In no particular order.
-    pub fn children(&self, parent: Id) -> impl Iterator<Item = Result<&R::Facts, &Unreadable>> {
-        self.by_parent.get(&parent).into_iter().flatten().filter_map(|id| self.get(*id))
+    /// The objects that have this parent or further key, in no particular order.
+    pub fn children(&self, key: Id) -> impl Iterator<Item = Result<&R::Facts, &Unreadable>> {
+        self.index.get(key).iter().filter_map(|id| self.get(*id))
+    }
+
+    pub fn index(&self) -> &Index {
+        &self.index
     }
 
     /// In no particular order.
@@ -77,8 +83,14 @@ impl<R: Reader> Table<R> {
         self.rows.keys().copied()
     }
 
-    pub fn parents(&self) -> impl Iterator<Item = Id> {
-        self.by_parent.keys().copied()
+    /// Sorted.
+    fn keys(&self, row: Option<&Row<R::Facts>>) -> Vec<Id> {
+        let Some(row) = row else { return Vec::new() };
+        let mut keys = self.reader.keys(row.facts.as_ref().ok());
+        keys.extend(row.parent);
+        keys.sort_unstable();
+        keys.dedup();
+        keys
     }
 
     fn id(&self, meta: &Meta) -> Id {
@@ -101,10 +113,11 @@ impl<R: Reader> Table<R> {
     fn row(&self, scope: Scope, meta: &Meta, facts: Result<R::Facts, Undecodable>, now: Time) -> Row<R::Facts> {
         let previous = self.rows.get(&self.id(meta));
         let previous_facts = previous.map(|row| row.facts.as_ref());
+        let uid = digest(&meta.uid) as u32;
         let mut parent = self.reader.parent(meta, facts.as_ref().ok());
         let facts = match facts {
             Ok(mut facts) => {
-                if let Some(Ok(previous)) = previous_facts {
+                if let Some(Row { facts: Ok(previous), .. }) = previous.filter(|previous| previous.uid == uid) {
                     self.reader.inherit(&mut facts, previous, now);
                 }
                 Ok(facts)
@@ -119,42 +132,19 @@ impl<R: Reader> Table<R> {
                 Err(Unreadable(self.reader.stands_for(meta)))
             }
         };
-        Row { facts, parent, scope, listed: true }
+        Row { facts, parent, uid, scope, listed: true }
     }
 
     fn replace(&mut self, id: Id, row: Option<Row<R::Facts>>, changes: &mut Changes) {
-        let new_parent = row.as_ref().and_then(|row| row.parent);
+        let (old_keys, new_keys) = (self.keys(self.rows.get(&id)), self.keys(row.as_ref()));
         self.undecodable += u64::from(row.as_ref().is_some_and(|row| row.facts.is_err()));
         let old = match row {
             Some(row) => self.rows.insert(id, row),
             None => self.rows.remove(&id),
         };
         self.undecodable -= u64::from(old.as_ref().is_some_and(|row| row.facts.is_err()));
-        let old_parent = old.and_then(|row| row.parent);
-        if old_parent != new_parent {
-            self.reparent(id, old_parent, new_parent);
-        }
-        changes.rollouts.extend(old_parent.into_iter().chain(new_parent));
-        match R::REACH {
-            Reach::Itself => changes.rollouts.extend([id]),
-            Reach::Parent => {}
-            Reach::Referrers => changes.referents.extend([id]),
-            Reach::All => changes.everything = true,
-        }
-    }
-
-    fn reparent(&mut self, id: Id, from: Option<Id>, to: Option<Id>) {
-        if let Some(from) = from
-            && let Some(siblings) = self.by_parent.get_mut(&from)
-        {
-            siblings.retain(|sibling| *sibling != id);
-            if siblings.is_empty() {
-                self.by_parent.remove(&from);
-            }
-        }
-        if let Some(to) = to {
-            self.by_parent.entry(to).or_default().push(id);
-        }
+        self.index.update(id, &old_keys, &new_keys);
+        changes.keys.extend(old_keys.into_iter().chain(new_keys).chain([id]));
     }
 }
 
@@ -209,13 +199,11 @@ impl<R: Reader> Sink for Table<R> {
         } else {
             self.rows.extend(staged);
         }
-        self.by_parent = IdMap::default();
+        self.index = Index::default();
         self.undecodable = 0;
         for (id, row) in &self.rows {
             self.undecodable += u64::from(row.facts.is_err());
-            if let Some(parent) = row.parent {
-                self.by_parent.entry(parent).or_default().push(*id);
-            }
+            self.index.update(*id, &[], &self.keys(Some(row)));
         }
         changes.everything = true;
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::{
-    model::{Rollout, Time, digest},
+    model::{Dates, Rollout, Time, digest},
     wire::{Meta, Writes},
 };
 
@@ -110,7 +110,6 @@ impl Change {
 
     /// Right only where each step of progress, and each start of work, is a write to the object itself.
     pub fn date(&self, rollout: &mut Rollout) {
-        rollout.started = self.dates.spec;
-        rollout.last_activity = self.dates.status;
+        rollout.dates = Dates::default().work([self.dates.spec]).activity([self.dates.status]);
     }
 }

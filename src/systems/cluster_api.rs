@@ -8,12 +8,13 @@ mod history;
 mod kubelet;
 mod machine;
 mod pool;
+mod pool_reader;
 mod rollout;
 mod spec;
 mod status;
 mod target;
 
-use self::{machine::MachineReader, pool::PoolReader};
+use self::{machine::MachineReader, pool_reader::PoolReader};
 use super::{
     System,
     capi_cluster::{CAPI_CLUSTERS, CapiCluster},
@@ -21,7 +22,7 @@ use super::{
 };
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
-    store::{Reach, Reader, Sink, Table, Unreadable},
+    store::{Reader, Sink, Table, Unreadable},
     wire::{Meta, Raw, Undecodable},
 };
 
@@ -92,7 +93,7 @@ impl System for ClusterApi {
             None => (&CONTROL_PLANE, self.control_planes.get(id)?),
         };
         Some(match pool {
-            Ok(pool) => rollout::evaluate(self, kind, pool, now),
+            Ok((pool, history)) => rollout::evaluate(self, kind, pool, *history, now),
             Err(Unreadable(name)) => Rollout::unreadable(kind, name),
         })
     }
@@ -107,7 +108,6 @@ struct ClusterPauseReader;
 
 impl Reader for ClusterPauseReader {
     type Facts = bool;
-    const REACH: Reach = Reach::Referrers;
 
     fn resource(&self) -> &'static Resource {
         &CAPI_CLUSTERS

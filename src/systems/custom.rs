@@ -55,7 +55,7 @@ impl System for Custom {
     }
 
     fn rollouts(&self) -> Vec<Id> {
-        self.parents.parents().collect()
+        self.parents.index().keys().collect()
     }
 
     fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {

@@ -16,7 +16,7 @@ use self::{
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
 use crate::{
-    model::{Header, Id, Input, Kind, Need, Pace, Resource, Rollout, Target, Targets, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table},
 };
 
@@ -78,7 +78,12 @@ impl System for Rancher {
     }
 
     fn rollouts(&self) -> Vec<Id> {
-        self.candidates.parents().chain(self.namespaces.parents()).chain(agent::rollouts(self)).collect()
+        self.candidates
+            .index()
+            .keys()
+            .chain(self.namespaces.index().keys())
+            .chain(self.downstreams.index().keys())
+            .collect()
     }
 
     fn evaluate(&self, id: Id, _now: Time) -> Option<Rollout> {
@@ -87,15 +92,5 @@ impl System for Rancher {
 
     fn demo(&self, stage: &mut Stage) {
         demo::play(stage);
-    }
-}
-
-/// A rollout that only its targets date. One piece of undated work leaves it all undated, as `None` sorts first.
-fn dated_by_targets(kind: &'static Kind, header: &Header, targets: Vec<Target>) -> Rollout {
-    let moved = targets.iter().filter(|target| target.state.is_work() || target.is_up_to_date());
-    Rollout {
-        started: targets.iter().filter(|target| target.state.is_work()).map(|target| target.since).min().flatten(),
-        last_activity: moved.filter_map(|target| target.since).max(),
-        ..Rollout::new(kind, header, Targets::Named(targets))
     }
 }

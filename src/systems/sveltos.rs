@@ -15,10 +15,13 @@ mod summary;
 mod target;
 mod trouble;
 
+use std::cell::OnceCell;
+
 pub use fingerprint::{Fingerprint, ProfileSpec};
 
 use self::{
     cluster::{CapiClusterReader, SveltosClusterReader},
+    dependencies::Prerequisites,
     profile::{Profile, ProfileReader},
     summary::SummaryReader,
 };
@@ -79,6 +82,7 @@ struct Sveltos {
     summaries: Table<SummaryReader>,
     sveltos_clusters: Table<SveltosClusterReader>,
     capi_clusters: Table<CapiClusterReader>,
+    prerequisites: OnceCell<Prerequisites>,
 }
 
 impl Default for Sveltos {
@@ -89,6 +93,7 @@ impl Default for Sveltos {
             summaries: Table::default(),
             sveltos_clusters: Table::default(),
             capi_clusters: Table::default(),
+            prerequisites: OnceCell::new(),
         }
     }
 }
@@ -128,6 +133,10 @@ impl System for Sveltos {
             Ok(profile) => rollout::evaluate(self, kind, profile, now),
             Err(Unreadable(name)) => Rollout::unreadable(kind, name),
         })
+    }
+
+    fn clear_cache(&mut self) {
+        self.prerequisites.take();
     }
 
     fn demo(&self, stage: &mut Stage) {

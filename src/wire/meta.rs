@@ -100,7 +100,6 @@ impl Meta {
             name,
             uid: digest(&self.uid),
             generation: self.generation,
-            created: self.created(),
             deleting: self.is_deleting(),
             labels: self.labels.iter().map(|(key, value)| (key.into(), clean_name(value).into())).collect(),
             deadline: deadline.flatten(),

@@ -2,7 +2,7 @@
 
 mod api;
 pub mod fixtures;
-mod naming;
+pub mod naming;
 mod race;
 mod status;
 mod usage;

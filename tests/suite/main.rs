@@ -13,6 +13,7 @@ mod docs;
 mod dumps;
 mod faults;
 mod fleet;
+mod inputs;
 mod karpenter;
 mod openshift;
 mod page;

@@ -3,9 +3,10 @@
 use rollout_exporter::{
     engine::Health,
     model::{
-        Header, Id, Input, Kind, Name, Need, Pace, Phase, Resource, Rollout, State, Target, Targets, Time, digest,
+        Dates, Header, Id, Input, Kind, Name, Need, Pace, Phase, Resource, Rollout, State, Target, Targets, Time,
+        digest,
     },
-    store::{Reach, Reader, Sink, Table},
+    store::{Reader, Sink, Table},
     systems::System,
     wire::{Meta, Object, Raw, Undecodable},
 };
@@ -32,7 +33,6 @@ struct ScriptReader;
 
 impl Reader for ScriptReader {
     type Facts = (Header, Value);
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         &SCRIPTS
@@ -72,7 +72,7 @@ impl System for Scripted {
             unfinished: spec["unfinished"] == true,
             paused: spec["paused"] == true,
             revision: digest(spec["revision"].as_u64()),
-            started: spec["started"].as_str().and_then(|time| time.parse().ok()),
+            dates: Dates::default().work([spec["started"].as_str().and_then(|time| time.parse().ok())]),
             ..Rollout::new(&SCRIPT, header, targets)
         })
     }

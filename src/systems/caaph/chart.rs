@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{Fault, Header, Id, Resource, Time},
-    store::{Reach, Reader},
+    store::{Reader, Tracked},
     systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
     wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Undecodable, Writes},
 };
@@ -24,9 +24,7 @@ const ERRORS: [&str; 4] = [
 #[derive(PartialEq)]
 pub struct Chart {
     pub header: Header,
-    pub paused: bool,
-    /// When a pause was seen to end.
-    pub resumed: Option<Time>,
+    pub paused: Tracked<bool>,
     pub install_once: bool,
     pub content: Content,
     pub pins_a_version: bool,
@@ -88,7 +86,6 @@ pub struct ChartReader;
 
 impl Reader for ChartReader {
     type Facts = Chart;
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         &CHART_PROXIES
@@ -115,8 +112,7 @@ impl Reader for ChartReader {
         let writes = Writes::of(&metadata);
         let chart = Chart {
             header: metadata.header(CHART_PROXIES.kind),
-            paused: metadata.annotations.has(PAUSED_ANNOTATION),
-            resumed: None,
+            paused: Tracked::new(metadata.annotations.has(PAUSED_ANNOTATION)),
             install_once: spec.reconcile_strategy == "InstallOnce",
             content: spec.content(spec.values_template),
             pins_a_version: spec.pins_a_version(),
@@ -137,8 +133,8 @@ impl Reader for ChartReader {
     }
 
     fn inherit(&self, chart: &mut Chart, previous: &Chart, now: Time) {
-        chart.resumed = if previous.paused && !chart.paused { Some(now) } else { previous.resumed };
-        if chart.header.uid == previous.header.uid && chart.content.values == previous.content.values {
+        chart.paused.inherit(&previous.paused, now);
+        if chart.content.values == previous.content.values {
             chart.template = previous.template;
         }
     }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::{
     model::{Id, Name, Resource, Time},
-    store::{Reach, Reader},
-    systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
+    store::{Reader, Tracked},
+    systems::{
+        capi_cluster::{CAPI_CLUSTERS, CapiCluster},
+        labels,
+    },
     wire::{Condition, Meta, Raw, Undecodable},
 };
 
@@ -15,9 +18,7 @@ pub struct Cluster {
     pub labels: BTreeMap<String, String>,
     pub deleting: bool,
     /// `spec.paused`. The pause annotation on a Cluster does not keep an edit from it.
-    pub paused: bool,
-    /// When a pause was seen to end.
-    pub resumed: Option<Time>,
+    pub paused: Tracked<bool>,
     pub initialized: bool,
     /// Cluster API's own probe fails.
     pub disconnected: bool,
@@ -25,18 +26,11 @@ pub struct Cluster {
     pub reach_changed: Option<Time>,
 }
 
-/// What clusters are found under.
-pub fn namespace_id(namespace: &str) -> Id {
-    Id::of("Namespace", "", namespace)
-}
-
 #[derive(Default)]
 pub struct ClusterReader;
 
 impl Reader for ClusterReader {
     type Facts = Cluster;
-    // A new cluster or label can make it the target of any selector.
-    const REACH: Reach = Reach::All;
 
     fn resource(&self) -> &'static Resource {
         &CAPI_CLUSTERS
@@ -49,8 +43,7 @@ impl Reader for ClusterReader {
             name: object.metadata.name(CAPI_CLUSTERS.kind),
             labels: object.metadata.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
             deleting: object.metadata.is_deleting(),
-            paused: object.is_paused(),
-            resumed: None,
+            paused: Tracked::new(object.is_paused()),
             initialized: object.is_initialized(),
             disconnected: probe.is_some_and(Condition::is_false),
             reach_changed: object.initialized_changed().max(probe.and_then(Condition::since)),
@@ -58,11 +51,11 @@ impl Reader for ClusterReader {
         Ok((object.metadata, cluster))
     }
 
-    fn parent(&self, meta: &Meta, _: Option<&Cluster>) -> Option<Id> {
-        Some(namespace_id(&meta.namespace))
+    fn keys(&self, cluster: Option<&Cluster>) -> Vec<Id> {
+        cluster.map(|cluster| labels::keys(cluster.name.namespace(), &cluster.labels)).unwrap_or_default()
     }
 
     fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {
-        cluster.resumed = if previous.paused && !cluster.paused { Some(now) } else { previous.resumed };
+        cluster.paused.inherit(&previous.paused, now);
     }
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Id, Message, Name, Resource, Time},
-    store::{Reach, Reader},
+    store::Reader,
     systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
 };
@@ -119,7 +119,6 @@ pub struct ReleaseReader;
 
 impl Reader for ReleaseReader {
     type Facts = Release;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &RELEASE_PROXIES

@@ -3,15 +3,12 @@
 use kube::core::SelectorExt;
 
 use super::{
-    HELM_CHART_PROXY, HelmAddOn, RELEASE_PROXIES,
-    chart::Chart,
-    cluster::{Cluster, namespace_id},
-    release::Release,
-    target::Delivery,
+    HELM_CHART_PROXY, HelmAddOn, RELEASE_PROXIES, chart::Chart, cluster::Cluster, release::Release, target::Delivery,
 };
 use crate::{
-    model::{IdMap, Need, Observed, Rollout, State, Target, Targets, Time, digest},
+    model::{Dates, IdMap, IdSet, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     store::Unreadable,
+    systems::labels,
 };
 
 /// One cluster's HelmReleaseProxies.
@@ -39,7 +36,10 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
     let is_selected = |cluster: &Cluster| chart.selector.as_ref().is_some_and(|by| by.matches(&cluster.labels));
     let mut targets = Vec::with_capacity(chart.matching.len());
     let mut rechecks = Vec::new();
-    for cluster in add_on.clusters.children(namespace_id(chart.header.name.namespace())) {
+    let (namespace, index) = (chart.header.name.namespace(), add_on.clusters.index());
+    let keys: Vec<_> = chart.selector.iter().flat_map(|by| labels::keys_to_search(namespace, by, index)).collect();
+    let candidates: IdSet = keys.iter().flat_map(|key| index.get(*key)).chain(&chart.matching).copied().collect();
+    for cluster in candidates.into_iter().filter_map(|id| add_on.clusters.get(id)) {
         match cluster {
             Ok(cluster) if !cluster.deleting && (is_listed(cluster.name.id()) || is_selected(cluster)) => {
                 targets.push(match by_cluster.remove(&cluster.name.id()) {
@@ -61,10 +61,14 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
         }
     }
 
-    let moved = targets.iter().filter(|target| target.state.is_work() || target.is_up_to_date());
-    let last_activity = moved.map(|target| target.since).chain([chart.edited, chart.all_attempted]).max().flatten();
+    let has_work = targets.iter().any(|target| target.state.is_work());
+    let dates = Dates::of_targets(&targets)
+        .work(chart.lags().then_some(chart.edited))
+        .work(chart.error.as_ref().map(|_| chart.error_since))
+        .or_started(chart.edited.filter(|_| !chart.steps_remain))
+        .activity([chart.edited, chart.all_attempted, chart.metadata_written.filter(|_| has_work)]);
     let mut rollout = Rollout {
-        paused: chart.paused,
+        paused: chart.paused.value,
         unfinished: chart.steps_remain,
         error: chart.error.clone(),
         observed: chart.observed.map(Observed::At),
@@ -75,8 +79,8 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
             .and_then(|size| size.rounded_up(targets.len() as u64))
             .filter(|size| *size > 0),
         skipped: Some(by_cluster.len() as u64).filter(|orphans| *orphans > 0),
-        started: started(chart, &targets),
-        last_activity: last_activity.max(chart.metadata_written.filter(|_| has_work(&targets))),
+        dates,
+        depends_on: [&keys[..], &chart.matching].concat(),
         recheck_at: rechecks.into_iter().min(),
         ..Rollout::new(&HELM_CHART_PROXY, &chart.header, Targets::Named(targets))
     };
@@ -84,19 +88,6 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
         rollout.set_need(&RELEASE_PROXIES, Need::IfPresent);
     }
     rollout
-}
-
-fn has_work(targets: &[Target]) -> bool {
-    targets.iter().any(|target| target.state.is_work())
-}
-
-/// The oldest piece of work, and `None` if any is undated, since `None` sorts first.
-fn started(chart: &Chart, targets: &[Target]) -> Option<Time> {
-    let of_targets = targets.iter().filter(|target| target.state.is_work()).map(|target| target.since);
-    let of_lag = chart.lags().then_some(chart.edited);
-    let of_error = chart.error.as_ref().map(|_| chart.error_since);
-    let oldest = of_targets.chain(of_lag).chain(of_error).min();
-    oldest.unwrap_or(chart.edited.filter(|_| !chart.steps_remain))
 }
 
 impl<'a> Releases<'a> {

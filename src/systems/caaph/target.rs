@@ -73,7 +73,11 @@ impl Delivery<'_> {
 
     /// Either pause stops a spec from being handed over. Neither stops Helm once it has been.
     fn paused(&self) -> Option<Target> {
-        let reason = self.cluster.paused.then_some("ClusterPaused").or(self.chart.paused.then_some("ChartProxyPaused"));
+        let reason = self.cluster.paused.value.then_some("ClusterPaused").or(self
+            .chart
+            .paused
+            .value
+            .then_some("ChartProxyPaused"));
         reason.map(|reason| self.is(State::Paused, reason))
     }
 
@@ -175,12 +179,17 @@ impl Delivery<'_> {
     }
 
     fn was_passed(&self, generation: i64) -> bool {
-        let may_be_skipped = self.chart.paused || self.cluster.paused || self.passes_count_from() > Some(self.now);
+        let may_be_skipped =
+            self.chart.paused.value || self.cluster.paused.value || self.passes_count_from() > Some(self.now);
         self.chart.has_handed_out(generation) && !may_be_skipped
     }
 
     fn passes_count_from(&self) -> Option<Time> {
-        self.chart.resumed.max(self.cluster.resumed).map(|resumed| resumed.plus(PASS_AFTER_PAUSE))
+        self.chart
+            .paused
+            .became(false)
+            .max(self.cluster.paused.became(false))
+            .map(|resumed| resumed.plus(PASS_AFTER_PAUSE))
     }
 
     fn was_rendered_after(&self, edit: Edit, release: &Release) -> bool {

@@ -1,12 +1,26 @@
 //! What only a watch can know about a pool: which edits changed its template, and how it came to be short.
 
-use std::time::Duration;
-
-use super::{pool::Pool, spec::Template};
+use super::{
+    pool::{PROPAGATION, Pool},
+    spec::Template,
+};
 use crate::model::Time;
 
-/// How long a change may take to pass from the pool through its MachineSets to the Machines, and back.
-pub const PROPAGATION: Duration = Duration::from_secs(60);
+#[derive(Clone, Copy, PartialEq)]
+pub struct PoolHistory {
+    pub edit: Option<Edit>,
+    pub debt: Debt,
+}
+
+impl PoolHistory {
+    pub fn at_first_sight(pool: &Pool) -> Self {
+        Self { edit: Edit::at_first_sight(pool), debt: Debt::at_first_sight(pool) }
+    }
+
+    pub fn after(self, previous: &Pool, pool: &Pool, now: Time) -> Self {
+        Self { edit: Edit::after(self.edit, previous, pool, now), debt: self.debt.after(previous, pool) }
+    }
+}
 
 /// An edit that the Machines' verdicts and the counters may not reflect yet.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,8 +39,7 @@ impl Edit {
         was_edited.then_some(Self { from: None, made: pool.writes.spec, expires: None })
     }
 
-    pub fn after(previous: &Pool, pool: &Pool, now: Time) -> Option<Self> {
-        let mut edit = previous.edit;
+    fn after(mut edit: Option<Self>, previous: &Pool, pool: &Pool, now: Time) -> Option<Self> {
         // The same generation reads differently when the served version changes.
         if pool.template != previous.template && pool.header.generation != previous.header.generation {
             let unobserved = edit.filter(|edit| edit.expires.is_none());
@@ -75,11 +88,11 @@ impl Debt {
         }
     }
 
-    pub fn after(previous: &Pool, pool: &Pool) -> Self {
+    fn after(self, previous: &Pool, pool: &Pool) -> Self {
         let desired = pool.desired.unwrap_or(0);
         // Or a whole rollout went by while the watch was broken.
         let saw_it_all = previous.is_rolling() || previous.rolling_out.since == pool.rolling_out.since;
-        match previous.debt {
+        match self {
             _ if pool.is_rolling() || !saw_it_all => Self::at_first_sight(pool),
             Self::Machines(owed) if !pool.has_ready(owed.min(desired)) => Self::Machines(owed.min(desired)),
             Self::Likely(owed) if !pool.has_ready(owed.min(desired)) => Self::Likely(owed.min(desired)),

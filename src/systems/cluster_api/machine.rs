@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{Id, Message, Name, Resource, Time},
-    store::{Reach, Reader},
+    store::{Reader, Tracked},
     wire::{Condition, Meta, Object, Raw, Text, Undecodable},
 };
 
@@ -23,9 +23,7 @@ pub struct Machine {
     pub is_deleting: bool,
     pub deleted: Option<Time>,
     pub version: Option<u64>,
-    pub has_node: bool,
-    /// When it was seen to get its node.
-    pub joined: Option<Time>,
+    pub has_node: Tracked<bool>,
     pub up_to_date: Flag,
     /// Upstream calls it outdated only for a suffix in its kubelet's version. `up_to_date` is corrected.
     pub is_wrongly_outdated: bool,
@@ -63,7 +61,6 @@ pub struct MachineReader;
 
 impl Reader for MachineReader {
     type Facts = Machine;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &MACHINES
@@ -88,8 +85,7 @@ impl Reader for MachineReader {
             is_deleting: metadata.is_deleting(),
             deleted: metadata.deleted(),
             version: version_digest(&spec.version),
-            has_node: status.node_ref.is_some() || conditions.is_true("Ready"),
-            joined: None,
+            has_node: Tracked::new(status.node_ref.is_some() || conditions.is_true("Ready")),
             up_to_date: Flag::of(&conditions, "UpToDate").inverted_if(is_wrongly_outdated),
             is_wrongly_outdated,
             node_is_behind: awaits_node.is_some() && !is_wrongly_outdated,
@@ -110,6 +106,6 @@ impl Reader for MachineReader {
     }
 
     fn inherit(&self, machine: &mut Machine, previous: &Machine, now: Time) {
-        machine.joined = if machine.has_node && !previous.has_node { Some(now) } else { previous.joined };
+        machine.has_node.inherit(&previous.has_node, now);
     }
 }

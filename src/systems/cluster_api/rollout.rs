@@ -1,13 +1,20 @@
 //! Joins one pool with its Machines and its cluster.
 
-use super::{ClusterApi, MACHINES, counters::Counters, history::Debt, machine::Machine, pool::Pool, target::Standard};
+use super::{
+    ClusterApi, MACHINES,
+    counters::Counters,
+    history::{Debt, PoolHistory},
+    machine::Machine,
+    pool::Pool,
+    target::Standard,
+};
 use crate::{
-    model::{Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
+    model::{Dates, Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     store::Unreadable,
     systems::capi_cluster::CAPI_CLUSTERS,
 };
 
-pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -> Rollout {
+pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: PoolHistory, now: Time) -> Rollout {
     let cluster_is_paused = pool.cluster.and_then(|cluster| api.cluster_pauses.get(cluster));
     let holds = [
         ("ClusterPaused", cluster_is_paused == Some(Ok(&true))),
@@ -18,7 +25,7 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         pool,
         hold: holds.into_iter().find(|(_, applies)| *applies).map(|(reason, _)| reason),
         forced: pool.forced_after.filter(|after| *after <= now),
-        edit: pool.edit.filter(|edit| edit.is_in_force(now)),
+        edit: history.edit.filter(|edit| edit.is_in_force(now)),
     };
 
     let children = || api.machines.children(pool.header.name.id());
@@ -30,11 +37,11 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         // The pool's watch can be ahead of the Machines'.
         let is_mistaken = !pool.says_why_it_rolls && machines.iter().any(|machine| machine.is_wrongly_outdated);
         let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
-        let is_short = awaits_replacements(pool, &machines, targets.len());
+        let is_short = awaits_replacements(pool, history.debt, &machines, targets.len());
         rollout.unfinished = hears_of_more || is_short;
         // With no old Machine left to retire, as in a new cluster, each node that joins is progress.
         if is_short && machines.iter().all(|machine| standard.is_current(machine)) {
-            rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.joined).max();
+            rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.has_node.became(true)).max();
         }
         rollout.targets = Targets::Named(targets);
     } else if let Some(counters) = pool.counters {
@@ -45,7 +52,7 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         let queued = if standard.hold.is_some() { State::Paused } else { State::Waiting };
         rollout.targets = Targets::Counted(counters.counts(pool.desired.unwrap_or(0), queued));
         rollout.backlog = Some(counters.outdated().into());
-        rollout.unfinished = matches!(pool.debt, Debt::Machines(_) | Debt::Likely(_));
+        rollout.unfinished = matches!(history.debt, Debt::Machines(_) | Debt::Likely(_));
     }
 
     if pool.is_old_style {
@@ -60,8 +67,7 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, now: Time) -
         observed: pool.header.generation.and(Some(Observed::At(pool.observed_generation))),
         revision: digest((pool.template, standard.forced)),
         max_concurrent: pool.max_concurrent,
-        started: started(&standard, &rollout),
-        last_activity: last_activity(&standard, &rollout, &machines),
+        dates: dates(&standard, &rollout, &machines),
         recheck_at: upcoming.into_iter().flatten().filter(|at| *at > now).min(),
         depends_on: pool.cluster.into_iter().collect(),
         ..rollout
@@ -75,23 +81,24 @@ fn machines_can_say(pool: &Pool, machines: &[&Machine], found: usize) -> bool {
     } else if found == 0 {
         pool.counters.is_some_and(|counters| counters.existing == 0)
     } else {
-        found > machines.len() || machines.iter().any(|machine| machine.up_to_date.is_present || !machine.has_node)
+        found > machines.len()
+            || machines.iter().any(|machine| machine.up_to_date.is_present || !machine.has_node.value)
     }
 }
 
 /// `RollingOut` ends when the last old Machine has gone, whether or not the new ones work.
-fn awaits_replacements(pool: &Pool, machines: &[&Machine], found: usize) -> bool {
+fn awaits_replacements(pool: &Pool, debt: Debt, machines: &[&Machine], found: usize) -> bool {
     let staying = || machines.iter().filter(|machine| !machine.is_deleting);
     let has_fewer_nodes_than = |count: u32| {
         let unreadable = found - machines.len();
-        staying().filter(|machine| machine.has_node).count() + unreadable < count as usize
+        staying().filter(|machine| machine.has_node.value).count() + unreadable < count as usize
     };
     let left_without_node = |machine: &&Machine| {
-        !machine.has_node && machine.created.is_some_and(|created| pool.belongs_to_last_rollout(created))
+        !machine.has_node.value && machine.created.is_some_and(|created| pool.belongs_to_last_rollout(created))
     };
     // One dead node keeps the conditions short for ever, and would make every later scale-up look owed.
-    let has_dead_node = staying().any(|machine| machine.has_node && !machine.ready.is_true);
-    match pool.debt {
+    let has_dead_node = staying().any(|machine| machine.has_node.value && !machine.ready.is_true);
+    match debt {
         Debt::Settled => false,
         Debt::Machines(owed) => has_fewer_nodes_than(owed),
         Debt::Likely(owed) if !has_dead_node => has_fewer_nodes_than(owed),
@@ -101,38 +108,28 @@ fn awaits_replacements(pool: &Pool, machines: &[&Machine], found: usize) -> bool
     }
 }
 
-fn working(rollout: &Rollout) -> impl Iterator<Item = &Target> {
-    rollout.named_targets().iter().filter(|target| target.state.is_work())
-}
-
-fn started(standard: &Standard<'_>, rollout: &Rollout) -> Option<Time> {
+fn dates(standard: &Standard<'_>, rollout: &Rollout, machines: &[&Machine]) -> Dates {
     let pool = standard.pool;
+    let work = || rollout.named_targets().iter().filter(|target| target.state.is_work()).map(|target| target.since);
     // A Machine that has gone leaves no timestamp. Only the status write that counted it bounds that.
     let departures_are_dated = match &rollout.targets {
         Targets::Named(targets) => pool.counters.is_some_and(|counters| counters.existing as usize <= targets.len()),
         _ => pool.writes.status.is_some(),
     };
+    let edit = pool.lags().then(|| pool.writes.unanswered_edit());
     // In the old style nothing records when a pause annotation was removed.
-    if pool.is_old_style || !departures_are_dated {
-        return None;
-    }
-    let edited = if pool.lags() { Some(pool.writes.unanswered_edit()?) } else { None };
-    if pool.rolling_out.is_true || rollout.unfinished {
-        pool.rolling_out.since
+    let dates = if pool.is_old_style || !departures_are_dated || edit == Some(None) {
+        Dates::default()
+    } else if pool.rolling_out.is_true || rollout.unfinished {
+        Dates::default().work([pool.rolling_out.since])
     } else {
-        // An undated target sorts first, and leaves the work undated.
-        edited.or_else(|| working(rollout).map(|target| target.since).min()?)
-    }
-}
-
-fn last_activity(standard: &Standard<'_>, rollout: &Rollout, machines: &[&Machine]) -> Option<Time> {
-    let pool = standard.pool;
+        Dates::default().work(edit.into_iter().chain(work().filter(|_| edit.is_none())))
+    };
     let has_work = rollout.targets.counts().is_some_and(|counts| counts.has_work());
     if !(has_work || rollout.unfinished || pool.lags()) {
-        return pool.rolling_out.since;
+        return dates.activity([pool.rolling_out.since]);
     }
     // Observing an edit writes the status, which so dates the end of `spec.paused` or `OnDelete`.
     let of_pool = [pool.writes.spec, pool.writes.status, pool.paused.since, pool.rolling_out.since, standard.forced];
-    let of_machines = machines.iter().map(|machine| machine.last_activity());
-    of_pool.into_iter().chain(of_machines).chain(working(rollout).map(|target| target.since)).max()?
+    dates.activity(of_pool).activity(machines.iter().map(|machine| machine.last_activity())).activity(work())
 }

@@ -48,7 +48,7 @@ impl Standard<'_> {
             let judged_since = edit.made.is_some() && machine.created.max(machine.up_to_date.since) > edit.made;
             !version_tells && !judged_since
         });
-        let is_brand_new = !machine.up_to_date.is_present && !machine.has_node;
+        let is_brand_new = !machine.up_to_date.is_present && !machine.has_node.value;
         if machine.up_to_date.is_false || has_other_version || self.is_too_old(machine) {
             Verdict::Outdated
         } else if is_doubtful {
@@ -90,7 +90,7 @@ impl Standard<'_> {
         } else if machine.is_deleting {
             (State::NotReady, "Deleting", machine.deleted)
         } else if !ready.is_true {
-            let reason = if machine.has_node { "MachineNotReady" } else { "Provisioning" };
+            let reason = if machine.has_node.value { "MachineNotReady" } else { "Provisioning" };
             (State::NotReady, reason, if ready.is_present { ready.since } else { machine.created })
         } else if verdict == Verdict::Current {
             (State::Updated, Target::UP_TO_DATE, None)

@@ -3,7 +3,7 @@
 use super::{Definition, counters::Split, fields::Fields, format::Children, word::LabelKey};
 use crate::{
     model::{Header, Id, Name, Resource, Time, digest},
-    store::{Reach, Reader},
+    store::Reader,
     systems::change::{Change, Spread},
     wire::{Meta, Raw, Undecodable},
 };
@@ -24,10 +24,6 @@ pub struct ParentReader(pub &'static Definition);
 impl Reader for ParentReader {
     type Facts = Parent;
 
-    /// A row is found by the resource's kind and a rollout by the entry's name, which may differ.
-    /// So each object is filed as the only child of its own rollout.
-    const REACH: Reach = Reach::Parent;
-
     fn resource(&self) -> &'static Resource {
         self.0.resource
     }
@@ -45,6 +41,8 @@ impl Reader for ParentReader {
         Ok((meta, Parent { header, fields, split, has_revision, change }))
     }
 
+    /// A row is found by the resource's kind and a rollout by the entry's name, which may differ.
+    /// So each object is filed as the only child of its own rollout.
     fn parent(&self, meta: &Meta, _: Option<&Parent>) -> Option<Id> {
         Some(Id::of(self.0.kind.name, &meta.namespace, &meta.name))
     }
@@ -78,8 +76,6 @@ pub struct ChildReader {
 
 impl Reader for ChildReader {
     type Facts = Child;
-
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         self.children.1

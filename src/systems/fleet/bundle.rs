@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     model::{Fault, Header, Resource, Time},
-    store::{Reach, Reader},
+    store::Reader,
     systems::change::{Change, Spread},
     wire::{Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, or_default},
 };
@@ -39,8 +39,6 @@ pub struct BundleReader(pub Options);
 
 impl Reader for BundleReader {
     type Facts = Bundle;
-
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         &BUNDLES

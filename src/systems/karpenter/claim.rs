@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     model::{Id, Message, Name, Resource, Time},
-    store::{Reach, Reader},
+    store::Reader,
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
 };
 
@@ -61,7 +61,6 @@ pub struct ClaimReader;
 
 impl Reader for ClaimReader {
     type Facts = Claim;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &NODE_CLAIMS

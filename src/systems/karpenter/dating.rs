@@ -4,13 +4,7 @@
 //! Karpenter writes as one goes has to count, at the price of a later stall after a restart.
 
 use super::{budget::Allowance, pool::Pool, target::Member};
-use crate::model::{State, Target, Time};
-
-#[derive(Default)]
-pub struct Dates {
-    pub started: Option<Time>,
-    pub last_activity: Option<Time>,
-}
+use crate::model::{Dates, Since, State, Target, Time};
 
 /// The targets are those of the members, in the same order.
 pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets: &[Target]) -> Dates {
@@ -24,11 +18,12 @@ pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets:
     };
     let work = pairs().filter(|(member, target)| target.state.is_work() || member.is_another_try(pool)).map(start_of);
     let outdated = members.iter().filter(|member| member.cause.is_some());
-    // `None` sorts first, so one piece of undated work leaves the whole undated.
-    let started = work.chain(pool.lags().then(|| unobserved_edit(pool))).min();
-    let Some(started) = started.unwrap_or_else(|| outdated.filter_map(|member| member.outdated_since).min()) else {
-        return Dates::default();
-    };
+    let dates = Dates::default()
+        .work(work.chain(pool.lags().then(|| unobserved_edit(pool))))
+        .or_started(outdated.filter_map(|member| member.outdated_since).min());
+    if dates.started == Since::Unknown {
+        return dates;
+    }
 
     // A static pool retires nothing without a replacement, so while none registers, the rest is retries.
     let retrying = pool.registration_failing.as_ref().filter(|_| pool.replicas.is_some());
@@ -45,7 +40,7 @@ pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets:
     // The pool's status counts its nodes, so it is written whenever one goes.
     let counted = retrying.map_or(pool.status_written, |failing| failing.since.or(pool.status_written));
     let of_pool = [pool.spec_written, pool.metadata_written, pool.ready_changed, counted, allowance.changed];
-    Dates { started: Some(started), last_activity: pairs().map(of_member).chain(of_pool).max().flatten() }
+    dates.activity(pairs().map(of_member)).activity(of_pool)
 }
 
 /// An edit that only removes a field moves no time, and then the one on record is of an earlier edit.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{NODES, forbids_disruption, pool_of};
 use crate::{
     model::{Id, Resource, Time},
-    store::{Reach, Reader},
+    store::Reader,
     wire::{Conditions, List, Meta, Object, Raw, Text, Undecodable},
 };
 
@@ -43,7 +43,6 @@ pub struct NodeReader;
 
 impl Reader for NodeReader {
     type Facts = Node;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &NODES

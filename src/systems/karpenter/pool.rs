@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     model::{Header, Message, Observed, Resource, Time, digest},
-    store::{Reach, Reader},
+    store::Reader,
     wire::{
         Condition, Conditions, IntOrString, List, Meta, Object, Raw, Secret, Text, Undecodable, or_default,
         parse_go_duration,
@@ -194,7 +194,6 @@ pub struct PoolReader;
 
 impl Reader for PoolReader {
     type Facts = Pool;
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         &NODE_POOLS
@@ -235,9 +234,6 @@ impl Reader for PoolReader {
     }
 
     fn inherit(&self, pool: &mut Pool, previous: &Pool, now: Time) {
-        if pool.header.uid != previous.header.uid {
-            return;
-        }
         let same_template = pool.template == previous.template;
         // An upgrade of Karpenter that hashes the same template differently is no new spec.
         let rehashed = TemplateHash::agree(pool.hash, previous.hash) == Some(false);

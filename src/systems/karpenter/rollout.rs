@@ -3,7 +3,7 @@
 use super::{
     Karpenter, NODE_CLAIMS, NODE_POOL, NODES,
     budget::Allowance,
-    dating::{self, Dates},
+    dating,
     pool::Pool,
     target::{
         ABOVE_REPLICAS, BUDGET_CLOSED, BUDGET_IN_USE, Cause, INVALID_BUDGET, Member, NODE_LIMIT_REACHED,
@@ -36,7 +36,7 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
             target.is_replacement = member.cause.is_none() && target.state == State::Failed;
         }
     }
-    let Dates { started, last_activity } = dating::date(pool, &allowance, &members, &targets);
+    let dates = dating::date(pool, &allowance, &members, &targets);
     let outdated = Outdated {
         spec: count(&members, |member| member.cause == Some(Cause::Spec)),
         provider: count(&members, |member| member.cause == Some(Cause::Provider)),
@@ -54,8 +54,7 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
         revision: pool.revision,
         max_concurrent: allowance.nodes,
         outdated: Some(outdated),
-        started,
-        last_activity,
+        dates,
         recheck_at: Time::earliest(allowance.next_change, rehash_due),
         ..Rollout::new(&NODE_POOL, &pool.header, Targets::Named(targets))
     };

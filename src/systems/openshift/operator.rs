@@ -9,8 +9,8 @@ use super::{
     version::{ClusterVersion, Update},
 };
 use crate::{
-    model::{Message, Name, Resource, State, Target, Time},
-    store::{Reach, Reader},
+    model::{Id, Message, Name, Resource, State, Target, Time},
+    store::Reader,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable, Writes},
 };
 
@@ -113,12 +113,16 @@ struct Operand {
     version: Text,
 }
 
+/// The key that they are all filed under.
+pub fn every_operator() -> Id {
+    Id::of(CLUSTER_OPERATORS.kind, "", "")
+}
+
 #[derive(Default)]
 pub struct OperatorReader;
 
 impl Reader for OperatorReader {
     type Facts = Operator;
-    const REACH: Reach = Reach::All;
 
     fn resource(&self) -> &'static Resource {
         &CLUSTER_OPERATORS
@@ -142,5 +146,9 @@ impl Reader for OperatorReader {
             writes: Writes::of(&metadata),
         };
         Ok((metadata, operator))
+    }
+
+    fn parent(&self, _: &Meta, _: Option<&Operator>) -> Option<Id> {
+        Some(every_operator())
     }
 }

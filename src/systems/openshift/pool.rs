@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::{POOL, POOLS};
 use crate::{
-    model::{Counts, Fault, Observed, Resource, Rollout, State, Targets, digest},
-    store::{Reach, Reader},
+    model::{Counts, Dates, Fault, Observed, Resource, Rollout, State, Targets, digest},
+    store::Reader,
     wire::{Condition, Conditions, IntOrString, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
 };
 
@@ -113,7 +113,7 @@ impl Pool {
         // `Updated=False` may be as old as a cordon or a pause. Only the last write bounds the progress since.
         let last_event = if self.lags() { writes.unanswered_edit() } else { writes.status };
         let began = not_updated.or(error.map(|(_, cause)| cause)).and_then(Condition::since);
-        let (started, last_activity) = if counts.has_work() || self.lags() || error.is_some() || awaits_image {
+        let (started, activity) = if counts.has_work() || self.lags() || error.is_some() || awaits_image {
             (last_event.and(began.or(last_event)), last_event)
         } else {
             (None, conditions.find("Updated").filter(|condition| condition.is_true()).and_then(Condition::since))
@@ -126,8 +126,7 @@ impl Pool {
             observed: self.observed_generation().map(Observed::At),
             revision: digest(&self.spec.configuration.name),
             max_concurrent: self.max_concurrent(),
-            started,
-            last_activity,
+            dates: Dates::default().work([started]).activity([activity]),
             ..Rollout::new(&POOL, &self.metadata.header(POOLS.kind), targets)
         }
     }
@@ -138,7 +137,6 @@ pub struct PoolReader;
 
 impl Reader for PoolReader {
     type Facts = Rollout;
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         &POOLS

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::{
     CLUSTER_VERSION,
-    operator::{MACHINE_CONFIG, OperatorReader},
+    operator::{MACHINE_CONFIG, OperatorReader, every_operator},
     version::ClusterVersion,
 };
 use crate::{
-    model::{Deadline, Observed, Rollout, Target, Targets, Time, digest},
+    model::{Dates, Deadline, Observed, Rollout, Target, Targets, Time, digest},
     store::{Table, Unreadable},
 };
 
@@ -24,6 +24,7 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
         // A retarget is a new spec once it is accepted. A refused one must not end a stall.
         revision: digest((&cluster.desired, cluster.pending_request.filter(|_| !is_running))),
         versions: cluster.versions(),
+        depends_on: vec![every_operator()],
         skipped: Some(operators.iter().flatten().filter(|operator| !operator.is_in_release).count() as u64),
         ..Rollout::new(&CLUSTER_VERSION, &cluster.header, Targets::NotReported)
     };
@@ -36,13 +37,12 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
     if matches!(remaining[..], [only] if only.name.name() == MACHINE_CONFIG) {
         rollout.default_deadline = MACHINE_CONFIG_DEADLINE;
     }
-    if is_running {
-        rollout.started = update.started;
-        rollout.last_activity = counted().filter_map(|operator| operator.last_activity(cluster, update)).max();
+    rollout.dates = if is_running {
+        Dates::default().work([update.started]).activity(counted().map(|it| it.last_activity(cluster, update)))
     } else {
-        rollout.started = start_outside_an_update(cluster, update.started).filter(|_| remaining.is_empty());
-        rollout.last_activity = update.completed;
-    }
+        let start = start_outside_an_update(cluster, update.started).filter(|_| remaining.is_empty());
+        Dates::default().work([start]).activity([update.completed])
+    };
     rollout.recheck_at = counted().filter_map(|operator| operator.next_failure(now)).min();
     Rollout { targets: Targets::Named(targets), ..rollout }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::CLUSTER_VERSIONS;
 use crate::{
     model::{Fault, Header, Resource, Time, Versions, digest},
-    store::{Reach, Reader},
+    store::Reader,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, Text, Undecodable, Writes, or_default},
 };
 
@@ -119,7 +119,6 @@ pub struct VersionReader;
 
 impl Reader for VersionReader {
     type Facts = ClusterVersion;
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         &CLUSTER_VERSIONS

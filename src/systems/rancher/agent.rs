@@ -3,12 +3,12 @@
 use serde::Deserialize;
 
 use super::{
-    CLUSTER_AGENT, Rancher, SETTINGS, dated_by_targets,
-    downstream::{Downstream, Health},
+    CLUSTER_AGENT, Rancher, SETTINGS,
+    downstream::{Downstream, Health, unreadable_clusters, workspace_rollout},
 };
 use crate::{
-    model::{Header, Id, IdSet, Name, Resource, Rollout, State, Target, digest},
-    store::{Reach, Reader, Unreadable},
+    model::{Dates, Header, Id, Resource, Rollout, State, Target, Targets, digest},
+    store::{Reader, Unreadable},
     wire::{Meta, Raw, Text, Undecodable},
 };
 
@@ -16,37 +16,31 @@ pub const REASONS: &[&str] =
     &["Deploying", "AgentDeploymentFailed", "ProvisioningFailed", "Disconnected", "Unhealthy", "NotRegistered"];
 
 pub const IMAGE_SETTING: &str = "agent-image";
-const NO_WORKSPACE: &str = "no-workspace";
-
-pub fn rollout_name(workspace: &str) -> Name {
-    Name::new(CLUSTER_AGENT.name, "", if workspace.is_empty() { NO_WORKSPACE } else { workspace })
-}
-
-pub fn rollouts(rancher: &Rancher) -> IdSet {
-    let of_clusters = rancher.downstreams.iter().flatten().filter_map(|cluster| cluster.agent_rollout.as_ref());
-    of_clusters.map(Name::id).chain([rollout_name("").id()]).collect()
-}
 
 pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
-    let clusters = || rancher.downstreams.iter();
     let is_member = |cluster: &&Downstream| cluster.agent_rollout.as_ref().is_some_and(|name| name.id() == id);
-    let members: Vec<_> = clusters().flatten().filter(is_member).collect();
+    let members: Vec<_> = rancher.downstreams.children(id).flatten().filter(is_member).collect();
+    // The workspace is in the spec, so a cluster that cannot be read may belong to any.
+    let unreadable = || rancher.downstreams.children(unreadable_clusters()).filter_map(Result::err);
     let name = match members.first() {
         Some(member) => member.agent_rollout.clone()?,
-        // Unreadable clusters get a rollout of their own only when no other would show them.
-        None => Some(rollout_name("")).filter(|name| {
+        // They get a rollout of their own only when no other would show them.
+        None => Some(workspace_rollout("")).filter(|name| {
             name.id() == id
-                && clusters().any(|cluster| cluster.is_err())
-                && clusters().flatten().all(|cluster| cluster.agent_rollout.is_none())
+                && unreadable().next().is_some()
+                && rancher.downstreams.iter().flatten().all(|cluster| cluster.agent_rollout.is_none())
         })?,
     };
-    let setting = rancher.settings.get(Id::of(SETTINGS.kind, "", IMAGE_SETTING));
-    let image = setting.and_then(Result::ok).filter(|image| !image.is_empty());
+    let setting = Id::of(SETTINGS.kind, "", IMAGE_SETTING);
+    let image = rancher.settings.get(setting).and_then(Result::ok).filter(|image| !image.is_empty());
     let readable = members.iter().map(|cluster| target(cluster, image).saying(cluster.display_name.as_ref()));
-    // The workspace is in the spec, so one that cannot be read may belong to any.
-    let unreadable = clusters().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
-    let rollout = dated_by_targets(&CLUSTER_AGENT, &Header::named(name), readable.chain(unreadable).collect());
-    Some(Rollout { revision: digest(image), ..rollout })
+    let targets: Vec<_> = readable.chain(unreadable().map(|Unreadable(name)| Target::unreadable(name))).collect();
+    Some(Rollout {
+        revision: digest(image),
+        dates: Dates::of_targets(&targets),
+        depends_on: vec![setting, unreadable_clusters()],
+        ..Rollout::new(&CLUSTER_AGENT, &Header::named(name), Targets::Named(targets))
+    })
 }
 
 fn target(cluster: &Downstream, setting: Option<&Text>) -> Target {
@@ -83,7 +77,6 @@ pub struct SettingReader;
 
 impl Reader for SettingReader {
     type Facts = Text;
-    const REACH: Reach = Reach::All;
 
     fn resource(&self) -> &'static Resource {
         &SETTINGS

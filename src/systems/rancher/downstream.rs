@@ -5,10 +5,10 @@
 
 use serde::Deserialize;
 
-use super::{MANAGEMENT_CLUSTERS, agent};
+use super::{CLUSTER_AGENT, CLUSTER_IMPORT, MANAGEMENT_CLUSTERS};
 use crate::{
     model::{Id, Message, Name, Resource, State, Target, Time},
-    store::{Reach, Reader},
+    store::Reader,
     systems::capi_cluster::CAPI_CLUSTERS,
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
 };
@@ -17,6 +17,15 @@ pub const OWNED_LABEL: &str = "cluster-api.cattle.io/owned";
 pub const OWNER_LABEL: &str = "cluster-api.cattle.io/capi-cluster-owner";
 pub const OWNER_NAMESPACE_LABEL: &str = "cluster-api.cattle.io/capi-cluster-owner-ns";
 
+pub fn workspace_rollout(workspace: &str) -> Name {
+    Name::new(CLUSTER_AGENT.name, "", if workspace.is_empty() { "no-workspace" } else { workspace })
+}
+
+/// The key of the clusters that cannot be decoded.
+pub fn unreadable_clusters() -> Id {
+    Id::of(MANAGEMENT_CLUSTERS.kind, "", "")
+}
+
 #[derive(PartialEq)]
 pub struct Downstream {
     pub name: Name,
@@ -24,6 +33,8 @@ pub struct Downstream {
     pub display_name: Option<Message>,
     /// The rollout of its workspace. Rancher's own cluster has no agent, and so none.
     pub agent_rollout: Option<Name>,
+    /// The rollout that imports it, which may not exist without it.
+    import_rollout: Option<Id>,
     pub created: Option<Time>,
     pub health: Health,
     /// An agent has been deployed to it at some time.
@@ -84,8 +95,6 @@ pub struct DownstreamReader;
 
 impl Reader for DownstreamReader {
     type Facts = Downstream;
-    // It belongs to a rollout of each kind. Its frequent status writes change no fact.
-    const REACH: Reach = Reach::All;
 
     fn resource(&self) -> &'static Resource {
         &MANAGEMENT_CLUSTERS
@@ -112,7 +121,8 @@ impl Reader for DownstreamReader {
         let downstream = Downstream {
             name: metadata.name(MANAGEMENT_CLUSTERS.kind),
             display_name: Message::own(&spec.display_name),
-            agent_rollout: (spec.internal != Some(true)).then(|| agent::rollout_name(&spec.fleet_workspace_name)),
+            agent_rollout: (spec.internal != Some(true)).then(|| workspace_rollout(&spec.fleet_workspace_name)),
+            import_rollout: metadata.labels.get(OWNER_NAMESPACE_LABEL).map(|it| Id::of(CLUSTER_IMPORT.name, "", it)),
             created: metadata.created(),
             health,
             has_joined: agent_deployed.is_some_and(Condition::is_true) || !status.agent_image.is_empty(),
@@ -128,6 +138,15 @@ impl Reader for DownstreamReader {
 
     fn keeps(&self, meta: &Meta) -> bool {
         !meta.is_deleting()
+    }
+
+    /// Any cluster can bring about or end the rollout of those that have no workspace.
+    fn keys(&self, cluster: Option<&Downstream>) -> Vec<Id> {
+        let own = cluster.map_or(Some(unreadable_clusters()), |cluster| cluster.agent_rollout.as_ref().map(Name::id));
+        own.into_iter()
+            .chain(cluster.and_then(|cluster| cluster.import_rollout))
+            .chain([workspace_rollout("").id()])
+            .collect()
     }
 
     /// The Cluster API cluster that Turtles made it for.

@@ -3,12 +3,12 @@
 use serde::de::IgnoredAny;
 
 use super::{
-    CLUSTER_IMPORT, NAMESPACES, Rancher, dated_by_targets,
+    CLUSTER_IMPORT, NAMESPACES, Rancher,
     downstream::{Downstream, Health},
 };
 use crate::{
-    model::{Header, Id, Message, Name, Need, Resource, Rollout, State, Target, Time},
-    store::{Reach, Reader, Unreadable},
+    model::{Dates, Header, Id, Message, Name, Need, Resource, Rollout, State, Target, Targets, Time},
+    store::{Reader, Unreadable},
     systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
     wire::{Condition, Meta, Object, Raw, Undecodable},
 };
@@ -79,7 +79,12 @@ pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
         (Some(namespace), first) if namespace.marked || first.is_some() => namespace.header.clone(),
         (_, first) => Header::named(Name::new(CLUSTER_IMPORT.name, "", first?.name.namespace())),
     };
-    let mut rollout = dated_by_targets(&CLUSTER_IMPORT, &header, targets);
+    let mut rollout = Rollout {
+        dates: Dates::of_targets(&targets),
+        // Rancher's clusters are filed under the ids of these.
+        depends_on: rancher.candidates.index().get(id).to_vec(),
+        ..Rollout::new(&CLUSTER_IMPORT, &header, Targets::Named(targets))
+    };
     if !namespace_decides {
         rollout.set_need(&NAMESPACES, Need::IfPresent);
     }
@@ -127,7 +132,6 @@ pub struct CandidateReader;
 
 impl Reader for CandidateReader {
     type Facts = Candidate;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &CAPI_CLUSTERS
@@ -163,7 +167,6 @@ pub struct NamespaceReader;
 
 impl Reader for NamespaceReader {
     type Facts = Namespace;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &NAMESPACES

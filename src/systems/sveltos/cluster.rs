@@ -5,26 +5,22 @@ use serde::Deserialize;
 use super::SVELTOS_CLUSTERS;
 use crate::{
     model::{Name, Resource, Time},
-    store::{Reach, Reader},
+    store::{Reader, Tracked},
     systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
     wire::{Meta, Object, Raw, Text, Undecodable},
 };
 
 #[derive(PartialEq)]
 pub struct Cluster {
-    pub paused: bool,
-    pub ready: bool,
-    /// The last change of `ready` was no later than this.
-    pub ready_changed: Option<Time>,
-    /// The last pause or unpause was no later than this, unless it only removed the field.
-    pub spec_written: Option<Time>,
+    /// A resumption that only removed the field moves no timestamp, so only a watch sees it.
+    pub paused: Tracked<bool>,
+    pub ready: Tracked<bool>,
 }
 
 impl Cluster {
-    /// Keeps heartbeats and edits to labels from moving the times.
     fn inherit(&mut self, previous: &Self, now: Time) {
-        self.ready_changed = if self.ready == previous.ready { previous.ready_changed } else { Some(now) };
-        self.spec_written = if self.paused == previous.paused { previous.spec_written } else { Some(now) };
+        self.paused.inherit(&previous.paused, now);
+        self.ready.inherit(&previous.ready, now);
     }
 }
 
@@ -53,7 +49,6 @@ pub struct SveltosClusterReader;
 
 impl Reader for SveltosClusterReader {
     type Facts = Cluster;
-    const REACH: Reach = Reach::Referrers;
 
     fn resource(&self) -> &'static Resource {
         &SVELTOS_CLUSTERS
@@ -66,10 +61,8 @@ impl Reader for SveltosClusterReader {
         let agent_is_silent = failure.contains("agentlastreporttime") || failure.contains("heartbeat");
         let lost = status.connection_status == "Down" || agent_is_silent;
         let cluster = Cluster {
-            paused: spec.paused == Some(true),
-            ready: status.ready == Some(true) && !lost,
-            ready_changed: metadata.status_written(),
-            spec_written: metadata.spec_written(),
+            paused: Tracked { value: spec.paused == Some(true), changed: metadata.spec_written() },
+            ready: Tracked { value: status.ready == Some(true) && !lost, changed: metadata.status_written() },
         };
         Ok((metadata, cluster))
     }
@@ -84,7 +77,6 @@ pub struct CapiClusterReader;
 
 impl Reader for CapiClusterReader {
     type Facts = Cluster;
-    const REACH: Reach = Reach::Referrers;
 
     fn resource(&self) -> &'static Resource {
         &CAPI_CLUSTERS
@@ -93,10 +85,8 @@ impl Reader for CapiClusterReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let object: CapiCluster = raw.decode()?;
         let cluster = Cluster {
-            paused: object.is_paused(),
-            ready: object.is_initialized(),
-            ready_changed: object.initialized_changed(),
-            spec_written: object.metadata.spec_written(),
+            paused: Tracked { value: object.is_paused(), changed: object.metadata.spec_written() },
+            ready: Tracked { value: object.is_initialized(), changed: object.initialized_changed() },
         };
         Ok((object.metadata, cluster))
     }

@@ -1,70 +1,95 @@
 //! What the profiles in `dependsOn` mean for the clusters that wait for them.
 
 use super::{Sveltos, fingerprint::SyncMode, profile::Profile, summaries::Summaries};
-use crate::model::{Deadline, IdMap, IdSet, Name, Time};
+use crate::model::{Deadline, Id, IdMap, IdSet, Time};
 
-/// Every profile that one depends on, directly or not.
-pub struct Prerequisites<'a>(IdMap<Prerequisite<'a>>);
+/// Every profile that another depends on. Each is worked out once, from those that it depends on itself.
+#[derive(Default)]
+pub struct Prerequisites(IdMap<Prerequisite>);
 
-struct Prerequisite<'a> {
-    profile: &'a Profile,
-    summaries: Summaries<'a>,
+struct Prerequisite {
+    by_cluster: IdMap<Wait>,
+    /// For a cluster that it neither matches nor has a summary for.
+    elsewhere: Wait,
+    /// Its own, or that of any profile before it.
     last_activity: Option<Time>,
 }
 
 /// What one cluster waits for.
-#[derive(Default)]
-pub struct Holdup {
-    /// Someone has told the controller not to deploy one of them there.
+#[derive(Clone, Copy, Default)]
+pub struct Wait {
+    /// Someone has told the controller not to deploy one of the profiles there.
     pub held: bool,
     /// The latest progress, on any cluster, of those that are on their way to this one.
     pub progress: Option<Time>,
-    /// The most patient of their annotations.
+    /// The longest of their annotations.
     pub deadline: Option<Deadline>,
 }
 
-impl<'a> Prerequisites<'a> {
-    pub fn of(sveltos: &'a Sveltos, profile: &Profile) -> Self {
-        let mut found = IdMap::default();
-        let mut pending = profile.depends_on.to_vec();
-        while let Some(id) = pending.pop() {
-            let Some(profile) = sveltos.profile(id).filter(|_| !found.contains_key(&id)) else { continue };
-            let summaries = Summaries::of(sveltos, profile);
-            let last_activity = summaries.last_activity().max(profile.spec_written);
-            found.insert(id, Prerequisite { profile, summaries, last_activity });
-            pending.extend(&profile.depends_on);
+impl Wait {
+    pub fn and(self, other: Self) -> Self {
+        let deadlines = self.deadline.into_iter().chain(other.deadline);
+        Self {
+            held: self.held || other.held,
+            progress: self.progress.max(other.progress),
+            deadline: deadlines.max_by_key(|deadline| (*deadline == Deadline::Off, deadline.duration())),
         }
-        Self(found)
-    }
-
-    pub fn last_activity(&self) -> Option<Time> {
-        self.0.values().filter_map(|prerequisite| prerequisite.last_activity).max()
-    }
-
-    pub fn holdup(&self, dependent: &Profile, cluster: &Name) -> Holdup {
-        let mut holdup = Holdup::default();
-        let mut seen = IdSet::default();
-        let mut pending = dependent.depends_on.to_vec();
-        while let Some(id) = pending.pop() {
-            let Some(prerequisite) = self.0.get(&id).filter(|_| seen.insert(id)) else { continue };
-            let (profile, summary) = (prerequisite.profile, prerequisite.summaries.get(cluster));
-            holdup.deadline = more_patient(holdup.deadline, profile.header.deadline);
-            // The controller asks no more than this.
-            if summary.is_some_and(|summary| summary.provisioned) {
-                continue;
-            }
-            holdup.held |= profile.paused
-                || profile.sync_mode == SyncMode::DryRun
-                || summary.is_some_and(|summary| summary.paused);
-            if profile.matching.contains(cluster) {
-                holdup.progress = holdup.progress.max(prerequisite.last_activity);
-                pending.extend(&profile.depends_on);
-            }
-        }
-        holdup
     }
 }
 
-pub fn more_patient(one: Option<Deadline>, other: Option<Deadline>) -> Option<Deadline> {
-    one.into_iter().chain(other).max_by_key(|deadline| (*deadline == Deadline::Off, deadline.duration()))
+impl Prerequisites {
+    pub fn of(sveltos: &Sveltos) -> Self {
+        let profiles = sveltos.cluster_profiles.iter().chain(sveltos.profiles.iter()).flatten();
+        let before =
+            |profile: &Profile| Vec::from_iter(profile.depends_on.iter().filter_map(|id| sveltos.profile(*id)));
+        let mut pending: Vec<_> = profiles.flat_map(before).map(|profile| (profile, false)).collect();
+        // The order decides where a circle is cut, and must not be that of arrival.
+        pending.sort_by_key(|(profile, _)| &profile.header.name);
+        let (mut prerequisites, mut visited) = (Self::default(), IdSet::default());
+        while let Some((profile, is_ready)) = pending.pop() {
+            if is_ready {
+                let prerequisite = prerequisites.work_out(sveltos, profile);
+                prerequisites.0.insert(profile.header.name.id(), prerequisite);
+            } else if visited.insert(profile.header.name.id()) {
+                pending.push((profile, true));
+                pending.extend(before(profile).into_iter().map(|earlier| (earlier, false)));
+            }
+        }
+        prerequisites
+    }
+
+    fn work_out(&self, sveltos: &Sveltos, profile: &Profile) -> Prerequisite {
+        let summaries = Summaries::of(sveltos, profile);
+        let progress = summaries.last_activity().max(profile.spec_written);
+        let done = Wait { deadline: profile.header.deadline, ..Wait::default() };
+        let elsewhere = Wait { held: profile.paused || profile.sync_mode == SyncMode::DryRun, ..done };
+        let by_cluster = summaries.clusters_with(profile).map(|cluster| {
+            let summary = summaries.get(cluster);
+            let own = Wait { held: elsewhere.held || summary.is_some_and(|summary| summary.paused), ..done };
+            let wait = match summary {
+                // The controller asks no more than this.
+                Some(summary) if summary.provisioned => done,
+                _ if profile.matching.contains(cluster) => {
+                    Wait { progress, ..own }.and(self.wait(profile, cluster.id()))
+                }
+                _ => own,
+            };
+            (cluster.id(), wait)
+        });
+        let last_activity = progress.max(self.last_activity(profile));
+        Prerequisite { by_cluster: by_cluster.collect(), elsewhere, last_activity }
+    }
+
+    fn before(&self, dependent: &Profile) -> impl Iterator<Item = &Prerequisite> {
+        dependent.depends_on.iter().filter_map(|id| self.0.get(id))
+    }
+
+    pub fn last_activity(&self, dependent: &Profile) -> Option<Time> {
+        self.before(dependent).filter_map(|prerequisite| prerequisite.last_activity).max()
+    }
+
+    pub fn wait(&self, dependent: &Profile, cluster: Id) -> Wait {
+        let waits = self.before(dependent).map(|it| *it.by_cluster.get(&cluster).unwrap_or(&it.elsewhere));
+        waits.fold(Wait::default(), Wait::and)
+    }
 }

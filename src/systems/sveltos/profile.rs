@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{Header, Id, Message, Name, Resource, Time, digest},
-    store::{Reach, Reader},
+    store::Reader,
     systems::capi_cluster,
     wire::{IntOrString, List, Meta, Object, Raw, Secret, Stamp, Text, Undecodable, or_default},
 };
@@ -138,7 +138,6 @@ pub struct ProfileReader(pub &'static Resource);
 
 impl Reader for ProfileReader {
     type Facts = Profile;
-    const REACH: Reach = Reach::Itself;
 
     fn resource(&self) -> &'static Resource {
         self.0
@@ -192,9 +191,6 @@ impl Reader for ProfileReader {
     }
 
     fn inherit(&self, profile: &mut Profile, previous: &Profile, now: Time) {
-        if profile.header.uid != previous.header.uid {
-            return;
-        }
         let status_changed = profile.status_digest != previous.status_digest;
         if profile.header.generation == previous.header.generation {
             // The manager's edits to labels move its timestamp too.

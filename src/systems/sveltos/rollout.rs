@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{
     CLUSTER_PROFILES, PROFILES, SUMMARIES, SVELTOS_CLUSTERS, Sveltos,
     conflicts::Conflicts,
-    dependencies::{Prerequisites, more_patient},
+    dependencies::{Prerequisites, Wait},
     fingerprint::SyncMode,
     profile::Profile,
     summaries::Summaries,
@@ -13,11 +13,11 @@ use super::{
     target::{DEPENDENCY_HELD, DEPENDENCY_PENDING, Evidence, QUEUED},
 };
 use crate::{
-    model::{Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
+    model::{Dates, Kind, Need, Observed, Rollout, Since, State, Target, Targets, Time, digest},
     systems::capi_cluster::CAPI_CLUSTERS,
 };
 
-/// Other profiles decide a conflict or a dependency, and their changes do not reach this one.
+/// The winner of a conflict is not always named, and then its changes do not reach this profile.
 const NEIGHBOUR_RECHECK: Duration = Duration::from_secs(10);
 /// Work that began this long after the last edit is a rollout of its own, such as to a new cluster.
 const SAME_ROLLOUT: Duration = Duration::from_hours(24);
@@ -41,7 +41,7 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
         rollout.set_need(&SUMMARIES, Need::IfPresent);
     }
     let mut targets = Vec::with_capacity(profile.matching.names().len());
-    let (mut any_served, mut awaits_neighbour) = (false, false);
+    let (mut any_served, mut has_unnamed_rival) = (false, false);
     for name in summaries.clusters_with(profile) {
         let cluster = if name.kind() == SVELTOS_CLUSTERS.kind {
             sveltos.sveltos_clusters.get(name.id())
@@ -49,6 +49,7 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
             sveltos.capi_clusters.get(name.id())
         };
         let (Ok(cluster), false) = (cluster.transpose(), summaries.may_be_unreadable(name)) else {
+            rollout.depends_on.push(name.id());
             targets.push(Target::unreadable(name));
             continue;
         };
@@ -58,28 +59,33 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
         let evidence = Evidence { profile, name, cluster, summary, handed, overridden, lists_decide, now };
         let target = evidence.target();
         any_served |= evidence.is_served();
-        awaits_neighbour |= target.reason == DEPENDENCY_PENDING || summary.and_then(Summary::conflict).is_some();
+        let rival = summary.and_then(Summary::conflict).map(|conflict| conflict.rival);
+        has_unnamed_rival |= rival == Some(None);
+        rollout.depends_on.extend(rival.flatten().into_iter().chain([name.id()]));
         rollout.recheck_at = Time::earliest(rollout.recheck_at, evidence.recheck_at());
         targets.push(target);
     }
-    if awaits_neighbour {
+    if has_unnamed_rival {
         rollout.recheck_at = Time::earliest(rollout.recheck_at, Some(now.plus(NEIGHBOUR_RECHECK)));
     }
+    if !targets.iter().all(Target::is_up_to_date) {
+        rollout.depends_on.extend(&profile.depends_on);
+    }
+    let mut awaited_activity = None;
     if !profile.depends_on.is_empty() && targets.iter().any(|target| target.state.is_work()) {
-        follow_prerequisites(&Prerequisites::of(sveltos, profile), profile, &summaries, &mut targets, &mut rollout);
+        let prerequisites = sveltos.prerequisites.get_or_init(|| Prerequisites::of(sveltos));
+        awaited_activity = prerequisites.last_activity(profile);
+        follow_prerequisites(prerequisites, profile, &summaries, &mut targets, &mut rollout);
     }
 
-    let (started, last_work_began) = date(profile, &targets);
-    let activity = [summaries.last_activity(), last_work_began, profile.spec_written, rollout.last_activity];
     let fingerprint = profile.fingerprint;
     Rollout {
+        dates: dates(profile, &targets).activity([summaries.last_activity(), awaited_activity]),
         targets: Targets::Named(targets),
         paused: profile.paused,
         observed: observed(profile, &summaries, any_served),
         revision: digest((fingerprint.deployable, fingerprint.unknown, profile.sync_mode, profile.tier)),
         max_concurrent: profile.max_concurrent(),
-        started,
-        last_activity: activity.into_iter().max().flatten(),
         ..rollout
     }
 }
@@ -113,52 +119,47 @@ fn observed(profile: &Profile, summaries: &Summaries<'_>, any_served: bool) -> O
     is_behind.then_some(Observed::Behind)
 }
 
-/// When the rollout began, and when the latest of its remaining work did.
-fn date(profile: &Profile, targets: &[Target]) -> (Option<Time>, Option<Time>) {
+fn dates(profile: &Profile, targets: &[Target]) -> Dates {
     let working = || targets.iter().filter(|target| target.state.is_work());
     // A queue has no date of its own, since the controller rewrites it every ten seconds. It stands
     // still for as long as the clusters ahead of it do.
     let has_head = working().any(|target| target.reason != QUEUED);
-    let dates = || working().filter(|target| !has_head || target.reason != QUEUED).map(|target| target.since);
-    let started = match (profile.spec_written, dates().min()) {
-        _ if profile.suspended => None,
-        (_, Some(None)) => None,
-        (Some(edited), Some(Some(first))) if first.since(edited) > SAME_ROLLOUT => Some(first),
-        (edited, first) => edited.or(first.flatten()),
+    let starts = || working().filter(|target| !has_head || target.reason != QUEUED).map(|target| target.since);
+    let dates = Dates::default().work(starts()).or_started(profile.spec_written);
+    let started = match (profile.spec_written, dates.started) {
+        _ if profile.suspended => Since::Unknown,
+        (Some(edited), Since::At(first)) if first.since(edited) <= SAME_ROLLOUT => Since::At(edited),
+        (_, started) => started,
     };
-    (started, dates().max().flatten())
+    Dates { started, ..dates }.activity(starts()).activity([profile.spec_written])
 }
 
 /// A cluster that waits for another profile is held when that one is, and moves at its pace.
 fn follow_prerequisites(
-    prerequisites: &Prerequisites<'_>,
+    prerequisites: &Prerequisites,
     profile: &Profile,
     summaries: &Summaries<'_>,
     targets: &mut [Target],
     rollout: &mut Rollout,
 ) {
-    rollout.last_activity = prerequisites.last_activity();
-    let mut progress = summaries.by_cluster.values().filter_map(|summary| summary.released_at).max();
-    let mut deadline = None;
-    let mut any_held = false;
+    let progress = summaries.by_cluster.values().filter_map(|summary| summary.released_at).max();
+    let mut all = Wait { held: false, progress, deadline: Some(rollout.default_deadline) };
     for target in targets.iter_mut().filter(|target| target.reason == DEPENDENCY_PENDING) {
-        let holdup = prerequisites.holdup(profile, &target.name);
-        if holdup.held {
-            any_held = true;
+        let wait = prerequisites.wait(profile, target.name.id());
+        if wait.held {
+            all.held = true;
             *target = Target::new(&target.name, State::Paused, DEPENDENCY_HELD);
         } else {
-            progress = progress.max(holdup.progress);
-            deadline = more_patient(deadline, holdup.deadline);
+            all = all.and(wait);
         }
     }
     let others_hold_slots =
         targets.iter().any(|target| target.state.is_work() && profile.updating.contains(&target.name));
-    if any_held && !others_hold_slots {
+    if all.held && !others_hold_slots {
         for target in targets.iter_mut().filter(|target| target.reason == QUEUED) {
             *target = Target::new(&target.name, State::Paused, DEPENDENCY_HELD);
         }
     }
-    rollout.borrowed_progress = progress;
-    rollout.default_deadline =
-        more_patient(deadline, Some(rollout.default_deadline)).unwrap_or(rollout.default_deadline);
+    rollout.borrowed_progress = all.progress;
+    rollout.default_deadline = all.deadline.unwrap_or(rollout.default_deadline);
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     model::{Id, Name, Resource, Time},
-    store::{Reach, Reader},
+    store::Reader,
     systems::capi_cluster::PAUSED_ANNOTATION,
     wire::{List, Meta, Object, Raw, Stamp, Text, Undecodable, or_default},
 };
@@ -125,7 +125,6 @@ pub struct SummaryReader;
 
 impl Reader for SummaryReader {
     type Facts = Summary;
-    const REACH: Reach = Reach::Parent;
 
     fn resource(&self) -> &'static Resource {
         &SUMMARIES

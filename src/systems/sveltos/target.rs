@@ -61,8 +61,7 @@ impl Evidence<'_> {
     pub fn target(&self) -> Target {
         let is = |state, reason| Target::new(self.name, state, reason).current(self.is_current());
         if let Some(reason) = self.pause() {
-            return is(State::Paused, reason)
-                .since(self.cluster.filter(|cluster| cluster.paused).and_then(|cluster| cluster.spec_written));
+            return is(State::Paused, reason).since(self.cluster.and_then(|cluster| cluster.paused.became(true)));
         }
         let matches = self.profile.matching.contains(self.name);
         if matches && self.is_applied() {
@@ -72,8 +71,8 @@ impl Evidence<'_> {
         match self.cluster {
             _ if self.lists_decide && in_updating_list => return is(State::Updating, "Deploying"),
             None => return is(State::NotReady, "ClusterMissing"),
-            Some(cluster) if !cluster.ready => {
-                return is(State::NotReady, "ClusterNotReady").since(cluster.ready_changed);
+            Some(cluster) if !cluster.ready.value => {
+                return is(State::NotReady, "ClusterNotReady").since(cluster.ready.changed);
             }
             Some(_) => {}
         }
@@ -141,7 +140,7 @@ impl Evidence<'_> {
     fn pause(&self) -> Option<&'static str> {
         if self.profile.sync_mode == SyncMode::DryRun {
             Some("DryRun")
-        } else if self.cluster.is_some_and(|cluster| cluster.paused) {
+        } else if self.cluster.is_some_and(|cluster| cluster.paused.value) {
             Some("ClusterPaused")
         } else {
             self.summary.is_some_and(|summary| summary.paused).then_some("SummaryPaused")
@@ -167,7 +166,7 @@ impl Evidence<'_> {
 
     /// Whether the controller would act on the cluster.
     pub fn is_served(&self) -> bool {
-        self.cluster.is_some_and(|cluster| cluster.ready && !cluster.paused)
+        self.cluster.is_some_and(|cluster| cluster.ready.value && !cluster.paused.value)
             && !self.summary.is_some_and(|summary| summary.paused)
     }
 
@@ -190,12 +189,12 @@ impl Evidence<'_> {
     /// The date, or the later moment at which the cluster last came within the controller's reach.
     fn reachable(&self, since: Option<Time>) -> Option<Time> {
         let has_just_resumed = self.summary.is_some_and(|summary| summary.suspended);
-        let reachable_since = self.cluster.and_then(|cluster| cluster.spec_written.max(cluster.ready_changed));
+        let reachable_since = self.cluster.and_then(|cluster| cluster.paused.changed.max(cluster.ready.changed));
         since.filter(|_| !has_just_resumed).and(since.max(reachable_since))
     }
 
     fn deployment_start(&self, summary: &Summary) -> Option<Time> {
-        let return_is_undated = self.cluster.is_none_or(|cluster| cluster.ready_changed.is_none());
+        let return_is_undated = self.cluster.is_none_or(|cluster| cluster.ready.changed.is_none());
         match self.trouble() {
             Some(trouble) if trouble.kind == TroubleKind::Interruption => None,
             Some(trouble) if trouble.unreachable && return_is_undated => None,

@@ -242,3 +242,20 @@ fn surge_rounds_up_and_unavailability_down() {
         }
     }
 }
+
+#[test]
+fn a_moment_without_machines_leaves_no_date_behind() {
+    let mut scene = Scene::of(Pool::settled(&DEPLOYMENTS, Style::V1beta2));
+    // The pool's watch is ahead, so its counters decide, and they call one Machine unready.
+    scene.step(|pool, now| pool.machine("old-0").ready = Flag(false, now));
+    let machines = scene.pool.machines.clone();
+    scene.change(|pool, _| pool.machines.clear());
+    assert!(scene.report().counters_only && scene.report().not_ready_since.is_some());
+    scene.wait(1);
+    scene.step(|pool, now| {
+        pool.machines = machines;
+        pool.join("old-0", now);
+    });
+    scene.expect("complete 3/3: 3 updated");
+    assert_eq!(scene.report().not_ready_since, None);
+}

@@ -51,7 +51,7 @@ fn release(definition: &'static Definition) -> Objects {
 }
 
 /// A profile that has lost a resource on `c1` to one of the other kind, which has a lower tier.
-fn conflict(loser_is_namespaced: bool) -> Objects {
+pub fn conflict(loser_is_namespaced: bool) -> Objects {
     let (name, winner) = (format!("loser-{loser_is_namespaced}"), format!("winner-{loser_is_namespaced}"));
     let mut objects = rollout(&name, &[("c1", "Failed")], World::start_time().minus(minutes(90)));
     objects.push((&CLUSTER_PROFILES, profile(&winner, &edit(&spec("1"), json!({"tier": 50})), &[])));

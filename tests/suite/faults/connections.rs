@@ -12,7 +12,7 @@ use rollout_exporter::{
     engine::{Engine, Selection, Settings},
     model::{Id, Kind, Resource, Rollout, Time},
     source::cluster::{self, Freshness},
-    store::{Reach, Reader, Sink, Table},
+    store::{Reader, Sink, Table},
     systems::{
         System,
         sveltos::{self, CLUSTER_PROFILES, SUMMARIES},
@@ -127,7 +127,6 @@ fn a_watch_task_that_dies_ends_the_source() {
 
     impl Reader for Exploding {
         type Facts = ();
-        const REACH: Reach = Reach::Itself;
 
         fn resource(&self) -> &'static Resource {
             &CLUSTER_PROFILES

@@ -3,7 +3,7 @@
 use crate::model::{Counts, State, Time};
 
 #[derive(Default)]
-pub(super) struct CounterHistory {
+pub struct CountedHistory {
     previous: Counts,
     outdated: u64,
     /// The fewest and the most targets outdated in this stretch of work.
@@ -25,7 +25,7 @@ fn outdated(counts: &Counts) -> u64 {
     counts.total() - counts.up_to_date()
 }
 
-impl CounterHistory {
+impl CountedHistory {
     /// Returns whether the change is progress.
     pub fn observe(&mut self, counts: &Counts, backlog: Option<u64>, afresh: bool, now: Time) -> bool {
         self.date_states(counts, afresh, now);
@@ -78,11 +78,6 @@ impl CounterHistory {
     }
 
     pub fn since(&self, state: State) -> Option<Time> {
-        let since = match state {
-            State::Failed => self.failed_since,
-            State::NotReady => self.not_ready_since,
-            _ => None,
-        };
-        since.filter(|_| self.previous[state] > 0)
+        if state == State::Failed { self.failed_since } else { self.not_ready_since }
     }
 }

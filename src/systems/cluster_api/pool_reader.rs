@@ -1,0 +1,90 @@
+//! Reads a MachineDeployment or a KubeadmControlPlane.
+
+use super::{
+    CONTROL_PLANES, DEPLOYMENTS,
+    counters::Counters,
+    history::PoolHistory,
+    kubelet,
+    pool::Pool,
+    spec::Spec,
+    status::{Flag, NewStyle, Status},
+};
+use crate::{
+    model::{Id, Resource, Time},
+    store::Reader,
+    systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
+    wire::{Condition, Meta, Object, Raw, Undecodable, Writes},
+};
+
+fn counters(status: &Status, new_style: Option<&NewStyle>, wrongly_outdated: u32) -> Option<Counters> {
+    if let Some(new_style) = new_style {
+        let up_to_date = new_style.up_to_date_replicas?.saturating_add(wrongly_outdated);
+        return Some(Counters::new(status.replicas?, up_to_date, new_style.ready_replicas?));
+    }
+    // The old style leaves out zeros.
+    let existing = status.replicas.or(status.observed_generation.and(Some(0)))?;
+    Some(Counters::new(existing, status.updated_replicas.unwrap_or(0), status.ready_replicas.unwrap_or(0)))
+}
+
+fn cluster(meta: &Meta, spec: &Spec) -> Option<Id> {
+    let named = Some(&*spec.cluster_name).filter(|name| !name.is_empty());
+    let owner = meta.owner(CAPI_CLUSTERS.kind).map(|owner| &*owner.name);
+    let name = named.or(owner).or_else(|| meta.labels.get(CLUSTER_LABEL))?;
+    Some(Id::of(CAPI_CLUSTERS.kind, &meta.namespace, name))
+}
+
+pub enum PoolReader {
+    Deployments,
+    ControlPlanes,
+}
+
+impl Reader for PoolReader {
+    type Facts = (Pool, PoolHistory);
+
+    fn resource(&self) -> &'static Resource {
+        match self {
+            Self::Deployments => &DEPLOYMENTS,
+            Self::ControlPlanes => &CONTROL_PLANES,
+        }
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable> {
+        let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;
+        let new_style = status.take_new_style(raw);
+        let flag = |r#type| new_style.as_ref().map(|style| Flag::of(&style.conditions, r#type)).unwrap_or_default();
+        let (paused, machines_ready, scaling_up) = (flag("Paused"), flag("MachinesReady"), flag("ScalingUp"));
+        let shortages =
+            [machines_ready.since.filter(|_| !machines_ready.is_true), scaling_up.since.filter(|_| scaling_up.is_true)];
+        let rolling_out = new_style.as_ref().and_then(|style| style.conditions.find("RollingOut"));
+        let why_rolling = rolling_out.filter(|it| it.is_true()).map_or("", Condition::raw_message);
+        let wrongly_outdated = kubelet::wrongly_outdated(why_rolling);
+        let pool = Pool {
+            header: metadata.header(self.resource().kind),
+            observed_generation: status.observed_generation.unwrap_or(0),
+            cluster: cluster(&metadata, &spec),
+            template: spec.template(),
+            forced_after: spec.forced_after(),
+            desired: spec.replicas,
+            max_concurrent: match self {
+                Self::Deployments => spec.deployment_concurrency(),
+                // Its `maxSurge` only says whether the new Machine comes before or after the old one goes.
+                Self::ControlPlanes => Some(1),
+            },
+            is_paused: metadata.annotations.has(PAUSED_ANNOTATION) || spec.paused == Some(true) || paused.is_true,
+            replaces_on_delete: spec.replaces_on_delete(),
+            is_old_style: new_style.is_none(),
+            counters: counters(&status, new_style.as_ref(), wrongly_outdated.unwrap_or(0)),
+            paused,
+            rolling_out: flag("RollingOut").inverted_if(wrongly_outdated.is_some()),
+            says_why_it_rolls: why_rolling.contains("\n* "),
+            short_since: shortages.into_iter().flatten().min(),
+            writes: Writes::of(&metadata),
+        };
+        let history = PoolHistory::at_first_sight(&pool);
+        Ok((metadata, (pool, history)))
+    }
+
+    fn inherit(&self, (pool, history): &mut Self::Facts, (previous, past): &Self::Facts, now: Time) {
+        *history = past.after(previous, pool, now);
+    }
+}
