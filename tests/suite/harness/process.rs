@@ -38,7 +38,7 @@ pub fn free_port() -> u16 {
 /// A program from the PATH or `.tools/`. A missing one fails the test: nothing is ever skipped.
 pub fn program(name: &str) -> Command {
     let is_quick = std::env::var_os("QUICK_TESTS").is_some();
-    assert!(!is_quick, "this test needs {name}, so list it in tests/needs-programs.txt");
+    assert!(!is_quick, "this test needs {name}, so list it in tests/not-quick.txt");
     let path = std::env::var_os("PATH").unwrap_or_default();
     let fetched = [".tools/conda/bin", ".tools/debian/usr/bin"].map(project_path);
     // Debian prefixes the name of Alertmanager.
