@@ -6,7 +6,6 @@
 mod allowlist;
 mod exporter;
 mod process;
-mod requests;
 mod rollouts;
 
 use std::{fmt, sync::Arc, time::Duration};
@@ -20,12 +19,12 @@ use prometheus_client::{
 
 pub use allowlist::LabelAllowlist;
 pub use prometheus_text::CONTENT_TYPE;
-pub use requests::{RequestCounts, RequestKey};
 
 use self::process::Process;
 use crate::{
     engine::{Report, ResourceReport, Snapshot},
     model::Time,
+    source::requests::RequestCounts,
 };
 
 pub const ROLLOUT_LABELS: [&str; 4] = ["system", "kind", "rollout_namespace", "rollout"];
@@ -54,6 +53,7 @@ pub struct Family {
     /// As served, so with `_total` on a counter.
     pub name: &'static str,
     pub help: &'static str,
+    pub metric_type: MetricType,
     /// Beside those that its subject gives every series.
     pub labels: &'static [&'static str],
     pub subject: Subject,
@@ -71,8 +71,17 @@ pub enum Subject {
 }
 
 impl Family {
-    pub fn is_counter(&self) -> bool {
-        self.name.ends_with("_total")
+    const fn gauge(name: &'static str, help: &'static str, labels: &'static [&'static str], subject: Subject) -> Self {
+        Self { name, help, metric_type: MetricType::Gauge, labels, subject }
+    }
+
+    const fn counter(
+        name: &'static str,
+        help: &'static str,
+        labels: &'static [&'static str],
+        subject: Subject,
+    ) -> Self {
+        Self { metric_type: MetricType::Counter, ..Self::gauge(name, help, labels, subject) }
     }
 
     pub fn subject_labels(&self) -> &'static [&'static str] {
@@ -112,7 +121,7 @@ impl<'a> Series<'a, '_> {
         let own: [_; N] = std::array::from_fn(|index| (self.family.labels[index], values[index]));
         let labels = (self.subject.as_slice(), own);
         let mut encoder = self.encoder.encode_family(&labels)?;
-        if self.family.is_counter() {
+        if matches!(self.family.metric_type, MetricType::Counter) {
             encoder.encode_counter::<NoLabelSet, _, u64>(&value, None)
         } else if value.fract() == 0.0 && value.abs() < 1e15 {
             encoder.encode_gauge(&(value as i64))
@@ -136,11 +145,9 @@ impl Collector for Scrape {
         let Snapshot { rollouts, resources, .. } = &self.snapshot;
         let process = Process::read();
         for family in families() {
-            let (name, metric_type) = match family.name.strip_suffix("_total") {
-                Some(name) => (name, MetricType::Counter),
-                None => (family.name, MetricType::Gauge),
-            };
-            let encoder = descriptors.encode_descriptor(name, family.help, None, metric_type)?;
+            // The encoder adds that suffix to a counter itself.
+            let name = family.name.trim_end_matches("_total");
+            let encoder = descriptors.encode_descriptor(name, family.help, None, family.metric_type)?;
             let mut series = Series { family, encoder, subject: Vec::new() };
             match family.subject {
                 Subject::Rollout(emit) => rollouts.iter().try_for_each(|report| {

@@ -15,8 +15,8 @@ pub use listener::{ListenAddress, serve};
 use self::scrape::Scraper;
 use crate::{
     engine::SharedEngine,
-    metrics::{LabelAllowlist, RequestCounts},
-    source::TimeSource,
+    metrics::LabelAllowlist,
+    source::{TimeSource, requests::RequestCounts},
 };
 
 /// What every route reads from.

@@ -4,6 +4,7 @@ pub mod cluster;
 pub mod demo;
 pub mod dump;
 pub mod framing;
+pub mod requests;
 
 use crate::model::Time;
 

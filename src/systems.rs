@@ -14,40 +14,32 @@ pub mod rancher;
 pub mod stage;
 pub mod sveltos;
 
-use clap::Args;
-
 use self::stage::Stage;
 use crate::{
     model::{Id, Kind, Rollout, Time},
     store::Sink,
 };
 
-/// The flags that systems define for themselves.
-#[derive(Args, Default)]
-#[group(skip)]
+/// What can be set about the built-in systems.
+#[derive(Clone, Copy, Default)]
 pub struct Options {
-    #[command(flatten)]
-    fleet: fleet::Options,
+    pub include_agent_bundles: bool,
 }
 
 impl Options {
-    pub fn built_in(&self) -> Vec<Box<dyn System>> {
-        [
-            sveltos::systems(),
-            karpenter::systems(),
-            caaph::systems(),
-            openshift::systems(),
-            rancher::systems(),
-            cluster_api::systems(),
-            self.fleet.systems(),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+    pub fn built_in(self) -> Vec<Box<dyn System>> {
+        let others = [
+            sveltos::systems,
+            karpenter::systems,
+            caaph::systems,
+            openshift::systems,
+            rancher::systems,
+            cluster_api::systems,
+        ];
+        others.into_iter().flat_map(|systems| systems()).chain(fleet::with(self)).collect()
     }
 }
 
-/// With every flag at its default.
 pub fn built_in() -> Vec<Box<dyn System>> {
     Options::default().built_in()
 }

@@ -9,8 +9,6 @@ mod meta;
 mod scalars;
 mod writes;
 
-use std::fmt;
-
 use serde::{Deserialize, de::DeserializeOwned};
 
 pub use conditions::{Condition, Conditions};
@@ -56,15 +54,10 @@ impl Raw<'_> {
 }
 
 /// Names the field only: serde's own message quotes the value, which may be a secret.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("unexpected value at .{}", crate::model::printable(.field))]
 pub struct Undecodable {
     pub field: String,
-}
-
-impl fmt::Display for Undecodable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "unexpected value at .{}", crate::model::printable(&self.field))
-    }
 }
 
 /// The usual three parts. Use `serde::de::IgnoredAny` for one that is of no interest.

@@ -6,15 +6,17 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::{
-    COULD_NOT_RUN, output,
-    pipeline::{Inputs, Purpose},
+    BadUsage, COULD_NOT_RUN,
+    inputs::{Inputs, warn_of_replaced_kinds},
+    output,
+    pipeline::Purpose,
 };
 use crate::{
-    engine::{Engine, Health, Report, Selection, Snapshot},
+    engine::{Engine, Health, Report, Snapshot},
     model::{State, Target, printable},
     systems::{
         self,
-        custom::{self, Definition, NOT_CREATED},
+        custom::{self, Definition, Reason},
     },
 };
 
@@ -23,27 +25,34 @@ use crate::{
 #[group(skip)]
 pub struct Options {
     /// A file as --config takes it
-    #[arg(value_name = "FILE", required_unless_present = "config")]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Try it on the cluster that kubectl would use; implied by --kubeconfig and --context
     #[arg(long)]
     live: bool,
+    #[command(flatten)]
+    pub(super) inputs: Inputs,
 }
 
 pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
     let mut files = inputs.config.clone();
     files.extend(options.files.into_iter().filter(|file| !inputs.config.contains(file)));
-    let definitions = match custom::load(&files, &Selection::everything(&systems::built_in()).kinds) {
+    if files.is_empty() {
+        bail!(BadUsage("name the <FILE> to check".to_owned()));
+    }
+    let definitions = match custom::load(&files) {
         Ok(definitions) => definitions,
         Err(mistakes) => {
             mistakes.iter().for_each(|mistake| output::remark(&mistake.to_string()));
             return Ok(ExitCode::from(COULD_NOT_RUN));
         }
     };
+    let defined = definitions.iter().map(|definition| definition.system());
+    warn_of_replaced_kinds(&Vec::from_iter(systems::built_in().into_iter().chain(defined)));
     let names: Vec<_> = definitions.iter().map(|definition| definition.kind.name).collect();
     let defined = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
     output::print(&format!("No mistakes. Kinds: {defined}\n"))?;
-    if !definitions.is_empty() && (options.live || inputs.names_a_source()) {
+    if !definitions.is_empty() && (options.live || inputs.sources() > 0) {
         try_out(inputs, &definitions).await?;
     }
     Ok(ExitCode::SUCCESS)
@@ -53,7 +62,7 @@ async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result
     let available: Vec<_> = definitions.iter().map(|definition| definition.system()).collect();
     let selection = inputs.selection(&available)?;
 
-    let mut pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
+    let pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
     let mut snapshot = pipeline.first_look().await?;
     snapshot.rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
     for definition in definitions {
@@ -101,7 +110,7 @@ fn rollouts(definition: &Definition, snapshot: &Snapshot, engine: &Engine) -> Ve
         lines.push(format!("  {}: {}", report.name, standing(report, &targets)));
         is_misscoped |= report.name.namespace().is_empty() == definition.kind.namespaced;
         if !report.is_blind() && report.counts.is_some() {
-            *lacks_children.get_or_insert(true) &= targets.iter().all(|target| target.reason == NOT_CREATED);
+            *lacks_children.get_or_insert(true) &= targets.iter().all(|target| target.reason == Reason::NotCreated);
         }
     }
     if is_misscoped {

@@ -34,8 +34,12 @@ impl Options {
         // Only our own events: libraries log whole replies, and those hold secrets.
         let ours = match self.level.or(is_serving.then_some(Level::INFO)) {
             Some(level) => Targets::new().with_target(env!("CARGO_CRATE_NAME"), level),
-            // A command explains the cluster's troubles in its own output, but only the log names a skipped file.
-            None => Targets::new().with_target(concat!(env!("CARGO_CRATE_NAME"), "::source::dump"), Level::WARN),
+            // A command explains the cluster's faults in its own output. Only the log names a file that was
+            // skipped, or a kind that was replaced.
+            None => ["source::dump", "cli"]
+                .map(|of| (format!("{}::{of}", env!("CARGO_CRATE_NAME")), Level::WARN))
+                .into_iter()
+                .collect(),
         };
         tracing_subscriber::registry().with(output).with(ours).init();
     }

@@ -6,10 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{
-    pipeline::{Inputs, Purpose},
-    signals::ExitOnSignal,
-};
+use super::{inputs::Inputs, pipeline::Purpose, signals::ExitOnSignal};
 use crate::{
     metrics::LabelAllowlist,
     server::{self, App, ListenAddress},
@@ -37,7 +34,7 @@ pub struct Options {
 pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSignal) -> Result<ExitCode> {
     let available = inputs.available_systems()?;
     let selection = inputs.selection(&available)?;
-    let mut pipeline = inputs.start(available, selection, Purpose::Serve).await?;
+    let pipeline = inputs.start(available, selection, Purpose::Serve).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     exit_on_signal.cancel();
     let app = App { engine: pipeline.engine.clone(), time: pipeline.time };
@@ -45,7 +42,6 @@ pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSigna
     let least = if options.public_messages { Audience::Trusted } else { Audience::Anonymous };
     tokio::select! {
         Err(error) = server::serve(&options.listen_address, options.web_config, least, router) => return Err(error),
-        error = pipeline.failure() => return Err(error),
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

@@ -7,8 +7,9 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use super::{
-    output::{Palette, print, remark},
-    pipeline::{Inputs, Pipeline, Purpose},
+    inputs::Inputs,
+    output::{print, remark},
+    pipeline::{Pipeline, Purpose},
     subject::{self, Subject},
     tables,
 };
@@ -38,6 +39,8 @@ pub struct Options {
     /// How to print it
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: Format,
+    #[command(flatten)]
+    pub(super) inputs: Inputs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -55,7 +58,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
 }
 
 async fn show_one(inputs: &Inputs, subject: Subject, format: Format) -> Result<()> {
-    let (wanted, mut pipeline) = subject.watch(inputs, Purpose::LookOnce).await?;
+    let (wanted, pipeline) = subject.watch(inputs, Purpose::LookOnce).await?;
     let began = pipeline.time.now();
     let snapshot = pipeline.first_look().await?;
     let report = wanted.find(&snapshot).map_err(|miss| subject::error(&wanted, &miss))?;
@@ -65,7 +68,7 @@ async fn show_one(inputs: &Inputs, subject: Subject, format: Format) -> Result<(
         detail.targets.sources.iter_mut().for_each(|target| target.since = target.since.filter(|since| *since < began));
     }
     match format {
-        Format::Table => print(&tables::detail(&detail, Palette::detect())?)?,
+        Format::Table => print(&tables::detail(&detail)?)?,
         Format::Json => print_json(&detail)?,
     }
     remark_on_clock(inputs, &pipeline, detail.rollout.phase);
@@ -76,7 +79,7 @@ async fn show_all(inputs: &Inputs, format: Format) -> Result<()> {
     let available = inputs.available_systems()?;
     let selection = inputs.selection(&available)?;
     let is_namespaced = !selection.namespaces.is_empty();
-    let mut pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
+    let pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
     let snapshot = pipeline.first_look().await?;
     let list = RolloutList::new(&snapshot, Audience::Trusted, |_| true);
     let (reports, warnings) = (&list.rollouts.sources, &list.visibility.warnings);
@@ -85,7 +88,7 @@ async fn show_all(inputs: &Inputs, format: Format) -> Result<()> {
     }
     match format {
         Format::Table if reports.is_empty() => remark(&why_none(&snapshot, inputs.is_dump())),
-        Format::Table => print(&tables::rollouts(&list, Palette::detect())?)?,
+        Format::Table => print(&tables::rollouts(&list)?)?,
         Format::Json => print_json(&list)?,
     }
     for warning in warnings {

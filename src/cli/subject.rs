@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{
     BadUsage,
-    pipeline::{self, Inputs, Pipeline, Purpose},
+    inputs::{self, Inputs},
+    pipeline::{Pipeline, Purpose},
 };
 use crate::{
     engine::Selection,
@@ -29,7 +30,7 @@ impl FromStr for Subject {
         let (kind, namespace, name) = match text.split('/').collect::<Vec<_>>()[..] {
             ref parts if parts.contains(&"") => return Err(EXPECTED),
             [kind, name] => (kind, None, name),
-            [kind, namespace, name] => (kind, Some(pipeline::namespace(namespace)?), name),
+            [kind, namespace, name] => (kind, Some(inputs::namespace(namespace)?), name),
             _ => return Err(EXPECTED),
         };
         Ok(Self { kind: kind.to_owned(), namespace, name: name.to_owned() })

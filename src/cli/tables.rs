@@ -5,7 +5,7 @@ use std::{io::Write, time::Duration};
 use anyhow::Result;
 use tabwriter::TabWriter;
 
-use super::output::Palette;
+use super::output::{coloured_phase, coloured_state};
 use crate::{
     model::Time,
     view::{Rollout, RolloutDetail, RolloutList, Target},
@@ -13,23 +13,23 @@ use crate::{
 
 const NOTHING: &str = "-";
 
-pub fn rollouts(list: &RolloutList, palette: Palette) -> Result<String> {
+pub fn rollouts(list: &RolloutList) -> Result<String> {
     let row = |rollout: Rollout| {
         let progress = rollout.last_progress_at.filter(|_| !rollout.clock_assumed);
         [
             rollout.identity.kind.to_owned(),
             rollout.identity.path(),
-            palette.phase(rollout.phase),
+            coloured_phase(rollout.phase),
             fraction(&rollout),
             age_or_nothing(progress, list.at),
-            remaining(&rollout, palette),
+            remaining(&rollout),
         ]
     };
     let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS"].map(str::to_owned);
     columns([heading].into_iter().chain(list.rollouts.iter().map(row)))
 }
 
-pub fn detail(detail: &RolloutDetail, palette: Palette) -> Result<String> {
+pub fn detail(detail: &RolloutDetail) -> Result<String> {
     let RolloutDetail { at, rollout, targets, .. } = detail;
     let dated = |time: Option<Time>| {
         time.filter(|_| !rollout.clock_assumed).map(|time| format!("{} ago ({time})", age(at.since(time))))
@@ -37,9 +37,9 @@ pub fn detail(detail: &RolloutDetail, palette: Palette) -> Result<String> {
     let deadline = rollout.progress_deadline_seconds.map(|seconds| age(Duration::from_secs(seconds)));
     let facts = [
         ("Rollout", Some(format!("{} ({})", rollout.identity, rollout.system))),
-        ("Phase", Some(palette.phase(rollout.phase))),
+        ("Phase", Some(coloured_phase(rollout.phase))),
         ("Up to date", Some(fraction(rollout))),
-        ("Details", Some(remaining(rollout, palette)).filter(|text| !text.is_empty())),
+        ("Details", Some(remaining(rollout)).filter(|text| !text.is_empty())),
         ("Error", rollout.error.as_ref().and_then(|error| error.message.clone())),
         ("Version", rollout.versions.as_ref().map(|versions| versions.desired.clone())),
         ("Last completed", rollout.versions.as_ref().and_then(|versions| versions.last_completed.clone())),
@@ -54,18 +54,14 @@ pub fn detail(detail: &RolloutDetail, palette: Palette) -> Result<String> {
     let notes = rollout.notes.iter().map(|note| ("Note", Some(note.clone())));
     let known = facts.into_iter().chain(notes).filter_map(|(label, value)| Some([format!("{label}:"), value?]));
     let summary = columns(known)?;
-    Ok(if targets.sources.is_empty() {
-        summary
-    } else {
-        format!("{summary}\n{}", self::targets(targets.iter(), *at, palette)?)
-    })
+    Ok(if targets.sources.is_empty() { summary } else { format!("{summary}\n{}", self::targets(targets.iter(), *at)?) })
 }
 
-pub fn targets(targets: impl Iterator<Item = Target>, now: Time, palette: Palette) -> Result<String> {
+pub fn targets(targets: impl Iterator<Item = Target>, now: Time) -> Result<String> {
     let row = |target: Target| {
         [
             target.identity.to_string(),
-            palette.state(target.state),
+            coloured_state(target.state),
             target.reason.to_owned(),
             age_or_nothing(target.since, now),
             target.message.unwrap_or_default(),
@@ -82,7 +78,7 @@ pub fn fraction(rollout: &Rollout) -> String {
 }
 
 /// What is in the way, in a few words.
-pub fn remaining(rollout: &Rollout, palette: Palette) -> String {
+pub fn remaining(rollout: &Rollout) -> String {
     let counts = rollout.states.iter().flat_map(|states| states.unfinished());
     let flags = [
         (rollout.unreadable, "cannot be decoded"),
@@ -92,7 +88,7 @@ pub fn remaining(rollout: &Rollout, palette: Palette) -> String {
         (rollout.generation_lag > Some(0), "latest spec not observed"),
         (rollout.counters_only, "counters only"),
     ];
-    let parts = (counts.map(|(state, count)| format!("{count} {}", palette.state(state))))
+    let parts = (counts.map(|(state, count)| format!("{count} {}", coloured_state(state))))
         .chain(rollout.error.iter().map(|error| format!("error {}", error.reason)))
         .chain(rollout.blind_spots.iter().map(|spot| format!("cannot see {}", spot.resource)))
         .chain(flags.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words.to_owned()));

@@ -18,8 +18,9 @@ use self::{
     ticker::Ticker,
 };
 use super::{
-    output::Palette,
-    pipeline::{Inputs, Purpose},
+    inputs::Inputs,
+    output::coloured_phase,
+    pipeline::Purpose,
     subject::{self, Subject},
     tables,
 };
@@ -55,6 +56,8 @@ pub struct Options {
     /// How long complete or held must last to be believed [default: 60s for nodes and machines, else 5s]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     settle: Option<Duration>,
+    #[command(flatten)]
+    pub(super) inputs: Inputs,
 }
 
 /// kubectl reads a zero as "never" in one command and as "look once" in another.
@@ -65,14 +68,13 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 
 pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
     let began = Instant::now();
-    let (wanted, mut pipeline) = options.rollout.watch(inputs, Purpose::Follow).await?;
+    let (wanted, pipeline) = options.rollout.watch(inputs, Purpose::Follow).await?;
     // A dump cannot change, so its first answer is its last.
     let (settle, timeout) = if inputs.is_dump() {
         (Duration::ZERO, Some(Duration::ZERO))
     } else {
         (options.settle.unwrap_or(wanted.kind.pace.settle), options.timeout)
     };
-    let palette = Palette::detect();
     let (mut gate, mut patience, mut ticker) = (Gate::new(settle), Patience::default(), Ticker::new());
     let (outcome, snapshot) = loop {
         let snapshot = pipeline.snapshot();
@@ -88,7 +90,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
             (Ok(report), None) => {
                 let rollout = Rollout::new(&report, Audience::Trusted);
                 let settling = gate.is_settling().then(|| format!("; confirming for {}", tables::age(settle)));
-                let line = standing(&rollout, palette) + &settling.unwrap_or_default();
+                let line = standing(&rollout) + &settling.unwrap_or_default();
                 ticker.show(line, rollout.up_to_date.zip(rollout.total))?;
             }
             (Err(Miss::Blind(visibility)), None) if visibility.is_only_listing() => {
@@ -96,7 +98,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
             }
             (Err(miss), None) => ticker.show(format!("{wanted} {miss}"), None)?,
         }
-        pipeline.sleep(POLL_INTERVAL).await?;
+        tokio::time::sleep(POLL_INTERVAL).await;
     };
 
     let most_blockers = pipeline.engine.lock().settings().max_blockers;
@@ -108,7 +110,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
             let mut detail = pipeline.detail(&report, snapshot.at);
             let causes: Vec<_> = causes.filter(|cause| !detail.rollout.notes.contains(cause)).collect();
             detail.rollout.notes.extend(causes);
-            account(detail, most_blockers, palette)?
+            account(detail, most_blockers)?
         }
         Err(miss) => format!("{wanted} {miss}\n"),
     };
@@ -119,21 +121,21 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
     Ok(ExitCode::from(outcome as u8))
 }
 
-fn standing(rollout: &Rollout, palette: Palette) -> String {
+fn standing(rollout: &Rollout) -> String {
     let figures = match rollout.phase {
         Phase::Empty => "it has no targets".to_owned(),
         _ => format!("{} up to date", tables::fraction(rollout)),
     };
     let lost = if rollout.interrupted { "contact with the API server is lost" } else { "" };
-    let details = [figures, tables::remaining(rollout, palette), lost.to_owned()];
+    let details = [figures, tables::remaining(rollout), lost.to_owned()];
     let details: Vec<_> = details.into_iter().filter(|detail| !detail.is_empty()).collect();
-    format!("{} is {}: {}", rollout.identity, palette.phase(rollout.phase), details.join(", "))
+    format!("{} is {}: {}", rollout.identity, coloured_phase(rollout.phase), details.join(", "))
 }
 
 /// The last word, with what is in the way unless it is complete.
-fn account(detail: RolloutDetail, most_blockers: usize, palette: Palette) -> Result<String> {
+fn account(detail: RolloutDetail, most_blockers: usize) -> Result<String> {
     let RolloutDetail { at, rollout, targets, .. } = detail;
-    let mut text = standing(&rollout, palette) + "\n";
+    let mut text = standing(&rollout) + "\n";
     if rollout.phase == Phase::Complete {
         return Ok(text);
     }
@@ -148,7 +150,7 @@ fn account(detail: RolloutDetail, most_blockers: usize, palette: Palette) -> Res
     let mut blockers: Vec<_> = targets.iter().filter(|it| !it.up_to_date || it.state == State::NotReady).collect();
     let unlisted = blockers.drain(most_blockers.min(blockers.len())..).count();
     if !blockers.is_empty() {
-        text += &tables::targets(blockers.into_iter(), at, palette)?;
+        text += &tables::targets(blockers.into_iter(), at)?;
     }
     if unlisted > 0 {
         text += &format!("{unlisted} more; see rollout-exporter status {}\n", rollout.identity);

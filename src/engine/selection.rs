@@ -13,17 +13,29 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// A kind gives way to a later one of the same name, so that a new built-in kind breaks no user's file.
     pub fn everything(available: &[Box<dyn System>]) -> Self {
-        Self { kinds: available.iter().flat_map(|system| system.kinds()).collect(), namespaces: Vec::new() }
+        let mut kinds: Vec<&Kind> = Vec::new();
+        for kind in available.iter().flat_map(|system| system.kinds()) {
+            kinds.retain(|earlier| !earlier.answers_to(kind.name) && !earlier.answers_to(kind.plural));
+            kinds.push(kind);
+        }
+        Self { kinds, namespaces: Vec::new() }
     }
 
-    /// Keeps what `--systems`, `--kinds` and `--namespace` all allow. An empty list allows everything.
-    pub fn narrow(mut self, systems: &[String], kinds: &[String], namespaces: &[String]) -> Result<Self, String> {
-        let known = system_names(&self.kinds);
+    /// What `--systems`, `--kinds` and `--namespace` all allow. An empty list allows everything.
+    pub fn of(
+        available: &[Box<dyn System>],
+        systems: &[String],
+        kinds: &[String],
+        namespaces: &[String],
+    ) -> Result<Self, String> {
+        let mut selection = Self::everything(available);
+        let known = system_names(&Vec::from_iter(available.iter().flat_map(|system| system.kinds())));
         if let Some(unknown) = systems.iter().find(|name| !known.contains(&name.as_str())) {
             return Err(format!("unknown system {unknown:?}; {}", suggest(unknown, &known)));
         }
-        let named = kinds.iter().map(|name| find_kind(&self.kinds, name)).collect::<Result<Vec<_>, _>>()?;
+        let named = kinds.iter().map(|name| find_kind(&selection.kinds, name)).collect::<Result<Vec<_>, _>>()?;
         let in_systems = |kind: &Kind| systems.is_empty() || systems.iter().any(|name| name == kind.system);
         let in_reach = |kind: &Kind| namespaces.is_empty() || kind.fits_in_a_namespace();
         for kind in &named {
@@ -34,13 +46,13 @@ impl Selection {
                 return Err(format!("{} needs a cluster-wide read; leave out --namespace", kind.name));
             }
         }
-        self.kinds.retain(|kind| in_systems(kind) && in_reach(kind) && (named.is_empty() || named.contains(kind)));
-        if self.kinds.is_empty() {
+        selection.kinds.retain(|kind| in_systems(kind) && in_reach(kind) && (named.is_empty() || named.contains(kind)));
+        if selection.kinds.is_empty() {
             return Err("every chosen kind needs a cluster-wide read; leave out --namespace".to_owned());
         }
-        self.namespaces = namespaces.to_vec();
-        self.namespaces.sort_unstable();
-        self.namespaces.dedup();
-        Ok(self)
+        selection.namespaces = namespaces.to_vec();
+        selection.namespaces.sort_unstable();
+        selection.namespaces.dedup();
+        Ok(selection)
     }
 }

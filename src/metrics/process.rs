@@ -1,6 +1,6 @@
 //! The usual `process_*` families, which prometheus-client lacks. Only Linux has them.
 
-use super::{Family, Subject};
+use super::{Family, Subject::Process as Read};
 
 #[derive(Default)]
 pub struct Process {
@@ -39,15 +39,11 @@ impl Process {
     }
 }
 
-const fn family(name: &'static str, help: &'static str, read: fn(&Process) -> Option<f64>) -> Family {
-    Family { name, help, labels: &[], subject: Subject::Process(read) }
-}
-
 pub static FAMILIES: &[Family] = &[
-    family("process_cpu_seconds_total", "User and system CPU time spent.", |process| process.cpu_seconds),
-    family("process_max_fds", "The limit on open file descriptors.", |process| process.max_fds),
-    family("process_open_fds", "Open file descriptors.", |process| process.open_fds),
-    family("process_resident_memory_bytes", "Resident memory.", |process| process.resident_bytes),
-    family("process_start_time_seconds", "When the process started.", |process| process.start_time),
-    family("process_virtual_memory_bytes", "Virtual memory.", |process| process.virtual_bytes),
+    Family::counter("process_cpu_seconds_total", "User and system CPU time spent.", &[], Read(|it| it.cpu_seconds)),
+    Family::gauge("process_max_fds", "The limit on open file descriptors.", &[], Read(|it| it.max_fds)),
+    Family::gauge("process_open_fds", "Open file descriptors.", &[], Read(|it| it.open_fds)),
+    Family::gauge("process_resident_memory_bytes", "Resident memory.", &[], Read(|it| it.resident_bytes)),
+    Family::gauge("process_start_time_seconds", "When the process started.", &[], Read(|it| it.start_time)),
+    Family::gauge("process_virtual_memory_bytes", "Virtual memory.", &[], Read(|it| it.virtual_bytes)),
 ];

@@ -9,11 +9,11 @@ const PHASES: [Phase; 6] =
     [Phase::Complete, Phase::Empty, Phase::Held, Phase::Progressing, Phase::Stalled, Phase::Unknown];
 
 pub static FAMILIES: &[Family] = &[
-    Family {
-        name: "fleet_rollout_blocker_since_timestamp_seconds",
-        help: "Since when each of the worst targets has been in the way. Failed ones appear at once and others after five minutes, up to --max-blockers.",
-        labels: &["target", "state", "reason"],
-        subject: Subject::Rollout(|report, series| {
+    Family::gauge(
+        "fleet_rollout_blocker_since_timestamp_seconds",
+        "Since when each of the worst targets has been in the way. Failed ones appear at once and others after five minutes, up to --max-blockers.",
+        &["target", "state", "reason"],
+        Subject::Rollout(|report, series| {
             let mut blockers: Vec<_> = report.blockers.iter().map(|target| (target.name.to_string(), target)).collect();
             blockers.sort_by(|a, b| a.0.cmp(&b.0));
             // Names in a status are free text, so a slash can make two of them read alike.
@@ -24,131 +24,127 @@ pub static FAMILIES: &[Family] = &[
                 })
             })
         }),
-    },
-    Family {
-        name: "fleet_rollout_error",
-        help: "1 while a fault that belongs to no single target blocks the rollout.",
-        labels: &["reason"],
-        subject: Subject::Rollout(|report, series| {
+    ),
+    Family::gauge(
+        "fleet_rollout_error",
+        "1 while a fault that belongs to no single target blocks the rollout.",
+        &["reason"],
+        Subject::Rollout(|report, series| {
             report.error.iter().try_for_each(|error| series.labelled([error.reason], 1.0))
         }),
-    },
-    Family {
-        name: "fleet_rollout_generation",
-        help: "The generation of the rollout's spec.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.generation.map(|generation| generation as f64))),
-    },
-    Family {
-        name: "fleet_rollout_generation_lag",
-        help: "Generations that the controller has not yet observed. Absent where nothing could show it.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.generation_lag().map(|lag| lag as f64))),
-    },
-    Family {
-        name: "fleet_rollout_labels",
-        help: "1, with the object's labels that --label-allowlist names.",
-        labels: &["label_*"],
-        subject: Subject::RolloutLabels,
-    },
-    Family {
-        name: "fleet_rollout_last_progress_timestamp_seconds",
-        help: "When a target last became up to date or was retired, or the clock last started afresh.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.clock.last_progress.map(timestamp))),
-    },
-    Family {
-        name: "fleet_rollout_max_concurrent",
-        help: "Targets that may be updated at once: the resolved maxUpdate, budget or maxUnavailable. Absent if unlimited.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.max_concurrent.map(|limit| limit as f64))),
-    },
-    Family {
-        name: "fleet_rollout_observed_generation",
-        help: "The latest generation that the controller has observed, as reported or derived.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| {
-            series.value(report.observed_generation.map(|generation| generation as f64))
-        }),
-    },
-    Family {
-        name: "fleet_rollout_phase",
-        help: "1 for the current phase and 0 for the other five.",
-        labels: &["phase"],
-        subject: Subject::Rollout(|report, series| {
+    ),
+    Family::gauge(
+        "fleet_rollout_generation",
+        "The generation of the rollout's spec.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.generation.map(|generation| generation as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_generation_lag",
+        "Generations that the controller has not yet observed. Absent where nothing could show it.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.generation_lag().map(|lag| lag as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_labels",
+        "1, with the object's labels that --label-allowlist names.",
+        &["label_*"],
+        Subject::RolloutLabels,
+    ),
+    Family::gauge(
+        "fleet_rollout_last_progress_timestamp_seconds",
+        "When a target last became up to date or was retired, or the clock last started afresh.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.clock.last_progress.map(timestamp))),
+    ),
+    Family::gauge(
+        "fleet_rollout_max_concurrent",
+        "Targets that may be updated at once: the resolved maxUpdate, budget or maxUnavailable. Absent if unlimited.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.max_concurrent.map(|limit| limit as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_observed_generation",
+        "The latest generation that the controller has observed, as reported or derived.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.observed_generation.map(|generation| generation as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_phase",
+        "1 for the current phase and 0 for the other five.",
+        &["phase"],
+        Subject::Rollout(|report, series| {
             PHASES.into_iter().try_for_each(|phase| series.labelled([phase.as_str()], f64::from(phase == report.phase)))
         }),
-    },
-    Family {
-        name: "fleet_rollout_progress_deadline_seconds",
-        help: "How long work may remain without progress before the rollout is stalled. Absent if off.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| {
-            series.value(report.deadline.map(|deadline| deadline.as_secs() as f64))
-        }),
-    },
-    Family {
-        name: "fleet_rollout_start_timestamp_seconds",
-        help: "When the current or latest rollout began.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.clock.started.map(timestamp))),
-    },
-    Family {
-        name: "fleet_rollout_state_since_timestamp_seconds",
-        help: "When the longest-standing failed or notReady target became so. Retries do not reset it. Absent if there is none.",
-        labels: &["state"],
-        subject: Subject::Rollout(|report, series| {
+    ),
+    Family::gauge(
+        "fleet_rollout_progress_deadline_seconds",
+        "How long work may remain without progress before the rollout is stalled. Absent if off.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.deadline.map(|deadline| deadline.as_secs() as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_start_timestamp_seconds",
+        "When the current or latest rollout began.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.clock.started.map(timestamp))),
+    ),
+    Family::gauge(
+        "fleet_rollout_state_since_timestamp_seconds",
+        "When the longest-standing failed or notReady target became so. Retries do not reset it. Absent if there is none.",
+        &["state"],
+        Subject::Rollout(|report, series| {
             [(State::Failed, report.failed_since), (State::NotReady, report.not_ready_since)].into_iter().try_for_each(
                 |(state, since)| since.map_or(Ok(()), |since| series.labelled([state.as_str()], timestamp(since))),
             )
         }),
-    },
-    Family {
-        name: "fleet_rollout_targets",
-        help: "Targets in each state. The seven states sum to the total.",
-        labels: &["state"],
-        subject: Subject::Rollout(|report, series| {
+    ),
+    Family::gauge(
+        "fleet_rollout_targets",
+        "Targets in each state. The seven states sum to the total.",
+        &["state"],
+        Subject::Rollout(|report, series| {
             let Some(counts) = report.counts else { return Ok(()) };
             STATES.into_iter().try_for_each(|state| series.labelled([state.as_str()], counts[state] as f64))
         }),
-    },
-    Family {
-        name: "fleet_rollout_targets_outdated",
-        help: "Outdated nodes by cause: spec when the pool was edited, provider for a new image and the like.",
-        labels: &["cause"],
-        subject: Subject::Rollout(|report, series| {
+    ),
+    Family::gauge(
+        "fleet_rollout_targets_outdated",
+        "Outdated nodes by cause: spec when the pool was edited, provider for a new image and the like.",
+        &["cause"],
+        Subject::Rollout(|report, series| {
             let Some(outdated) = report.outdated else { return Ok(()) };
             series.labelled(["provider"], outdated.provider as f64)?;
             series.labelled(["spec"], outdated.spec as f64)
         }),
-    },
-    Family {
-        name: "fleet_rollout_targets_skipped",
-        help: "Objects that look like targets and are left out of the counts, for the kinds that have any.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.skipped.map(|count| count as f64))),
-    },
-    Family {
-        name: "fleet_rollout_targets_up_to_date",
-        help: "Targets that have the current spec, paused and unready ones included.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.up_to_date().map(|count| count as f64))),
-    },
-    Family {
-        name: "fleet_rollout_up_to_date_ratio",
-        help: "Up-to-date targets over all targets. Absent with no targets, and while a needed resource or some of the targets cannot be read.",
-        labels: &[],
-        subject: Subject::Rollout(|report, series| series.value(report.ratio())),
-    },
-    Family {
-        name: "fleet_rollout_version_info",
-        help: "1, with the desired version and the last one that was fully applied, where the system has versions.",
-        labels: &["desired", "last_completed"],
-        subject: Subject::Rollout(|report, series| {
+    ),
+    Family::gauge(
+        "fleet_rollout_targets_skipped",
+        "Objects that look like targets and are left out of the counts, for the kinds that have any.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.skipped.map(|count| count as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_targets_up_to_date",
+        "Targets that have the current spec, paused and unready ones included.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.up_to_date().map(|count| count as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_up_to_date_ratio",
+        "Up-to-date targets over all targets. Absent with no targets, and while a needed resource or some of the targets cannot be read.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.ratio())),
+    ),
+    Family::gauge(
+        "fleet_rollout_version_info",
+        "1, with the desired version and the last one that was fully applied, where the system has versions.",
+        &["desired", "last_completed"],
+        Subject::Rollout(|report, series| {
             report
                 .versions
                 .iter()
                 .try_for_each(|versions| series.labelled([versions.desired(), versions.last_completed()], 1.0))
         }),
-    },
+    ),
 ];

@@ -21,7 +21,7 @@ impl Pace {
 #[derive(Debug)]
 pub struct Kind {
     pub system: &'static str,
-    /// Unique across systems.
+    /// Unique among the kinds that are reported.
     pub name: &'static str,
     pub plural: &'static str,
     pub group: &'static str,
@@ -29,8 +29,8 @@ pub struct Kind {
     pub pace: Pace,
     /// A rollout can need one of them less than its kind says.
     pub inputs: &'static [Input],
-    /// Every reason that its targets and errors can have, beside the two in `Target`.
-    pub reasons: &'static [&'static str],
+    /// The `NAMES` of each type of reason that it has beside the common one, for the manual and the promised names.
+    pub reasons: &'static [&'static [&'static str]],
 }
 
 impl Kind {
@@ -61,7 +61,7 @@ impl Kind {
 
 impl PartialEq for Kind {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        std::ptr::eq(self, other)
     }
 }
 

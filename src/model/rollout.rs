@@ -2,7 +2,7 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
-use super::{Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, Target, Time, clean_name};
+use super::{AsReason, Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, Target, Time, clean_name};
 
 pub type Labels = Arc<[(CompactString, CompactString)]>;
 
@@ -106,6 +106,12 @@ pub enum Observed {
 pub struct Fault {
     pub reason: &'static str,
     pub message: Option<Message>,
+}
+
+impl Fault {
+    pub fn new(reason: impl AsReason, message: Option<Message>) -> Self {
+        Self { reason: reason.as_str(), message }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

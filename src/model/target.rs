@@ -1,11 +1,10 @@
-use super::{Message, Name, State, Time};
+use super::{AsReason, CommonReason, Message, Name, State, Time};
 
 /// One cluster, node or operator that should run a rollout's spec.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub name: Name,
     pub state: State,
-    /// One of [`Target::UP_TO_DATE`], [`Target::UNREADABLE`] and its kind's `reasons`.
     pub reason: &'static str,
     /// When it entered this state, where an object says so. It may err late, never early.
     pub since: Option<Time>,
@@ -16,14 +15,11 @@ pub struct Target {
 }
 
 impl Target {
-    pub const UP_TO_DATE: &str = "UpToDate";
-    pub const UNREADABLE: &str = "Unreadable";
-
-    pub fn new(name: &Name, state: State, reason: &'static str) -> Self {
+    pub fn new(name: &Name, state: State, reason: impl AsReason) -> Self {
         Self {
             name: name.clone(),
             state,
-            reason,
+            reason: reason.as_str(),
             since: None,
             message: None,
             is_replacement: false,
@@ -32,11 +28,11 @@ impl Target {
     }
 
     pub fn updated(name: &Name) -> Self {
-        Self::new(name, State::Updated, Self::UP_TO_DATE)
+        Self::new(name, State::Updated, CommonReason::UpToDate)
     }
 
     pub fn unreadable(name: &Name) -> Self {
-        Self::new(name, State::Unknown, Self::UNREADABLE)
+        Self::new(name, State::Unknown, CommonReason::Unreadable)
     }
 
     /// Whether it has the current spec. That matters only while it is paused or not ready.

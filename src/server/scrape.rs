@@ -16,7 +16,10 @@ use flate2::{Compression, write::GzEncoder};
 use parking_lot::Mutex;
 
 use super::{App, listener::streamed};
-use crate::metrics::{CONTENT_TYPE, LabelAllowlist, RequestCounts, Scrape};
+use crate::{
+    metrics::{CONTENT_TYPE, LabelAllowlist, Scrape},
+    source::requests::RequestCounts,
+};
 
 pub struct Scraper {
     app: App,

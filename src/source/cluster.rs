@@ -33,8 +33,8 @@ use self::{
 };
 use crate::{
     engine::{Feed, FeedId, Health, SharedEngine},
-    metrics::RequestCounts,
     model::Time,
+    source::requests::RequestCounts,
 };
 
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);

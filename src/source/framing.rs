@@ -3,29 +3,18 @@
 //! serde_json can stream from a reader, but at four times the cost of parsing a slice, and it cannot
 //! go on after one bad object.
 
-use std::fmt;
-
 /// Far above etcd's 1.5 MiB, since indentation and escapes inflate an object in a dump.
 pub const MAX_OBJECT_BYTES: usize = 32 << 20;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum FramingError {
+    #[error("an object is larger than {} MiB", MAX_OBJECT_BYTES >> 20)]
     TooLarge,
+    #[error("expected a JSON object")]
     NotAnObject,
+    #[error("the input ends in the middle of an object")]
     Truncated,
 }
-
-impl fmt::Display for FramingError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TooLarge => write!(f, "an object is larger than {} MiB", MAX_OBJECT_BYTES >> 20),
-            Self::NotAnObject => f.write_str("expected a JSON object"),
-            Self::Truncated => f.write_str("the input ends in the middle of an object"),
-        }
-    }
-}
-
-impl std::error::Error for FramingError {}
 
 #[derive(Debug, PartialEq)]
 pub enum Piece<'a> {

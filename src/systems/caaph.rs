@@ -41,7 +41,7 @@ static HELM_CHART_PROXY: Kind = Kind {
         Input::new(&RELEASE_PROXIES, Need::Required),
         Input::new(&CAPI_CLUSTERS, Need::Required),
     ],
-    reasons: target::REASONS,
+    reasons: &[target::Reason::NAMES, chart::Error::NAMES],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {

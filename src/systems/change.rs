@@ -82,6 +82,13 @@ impl Change {
         };
     }
 
+    /// Gives the rollout its revision, its dates and its warm-up.
+    pub fn apply(&self, rollout: &mut Rollout, now: Time) {
+        rollout.revision = self.revision();
+        self.date(rollout);
+        self.allow_warm_up(rollout, now);
+    }
+
     /// It changes again when the status catches up, since only then is there a count to measure progress from.
     pub fn revision(&self) -> u64 {
         digest((self.revision, self.stale))

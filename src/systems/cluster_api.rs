@@ -47,7 +47,7 @@ static DEPLOYMENT: Kind = Kind {
     namespaced: true,
     pace: Pace::MACHINES,
     inputs: &[Input::new(&DEPLOYMENTS, Need::Anchor), MACHINE_INPUT, CLUSTER_INPUT],
-    reasons: target::REASONS,
+    reasons: &[target::Reason::NAMES, machine::FailureReason::NAMES],
 };
 
 static CONTROL_PLANE: Kind = Kind {

@@ -15,11 +15,13 @@ mod hash;
 mod path;
 mod predicate;
 mod reader;
+mod reason;
+mod tree;
 mod word;
 
-pub use children::NOT_CREATED;
 pub use definition::Definition;
 pub use files::{Mistake, load, schema};
+pub use reason::Reason;
 
 use self::reader::{ChildReader, Parent, ParentReader};
 use super::System;
@@ -71,10 +73,9 @@ impl Custom {
         let Definition { entry, kind, is_dated, .. } = self.definition;
         let view = self.definition.view(&parent.fields);
         let observed = entry.observed_generation.as_ref().map(|path| view.number(path));
-        let error = entry.errors.iter().find(|error| view.raises(&error.when)).map(|error| Fault {
-            reason: error.reason.as_str(),
-            message: error.message.as_ref().and_then(|path| view.message(path)).cloned(),
-        });
+        let error = entry.errors.iter().find(|error| view.raises(&error.when));
+        let error =
+            error.map(|it| Fault::new(&it.reason, it.message.as_ref().and_then(|path| view.message(path)).cloned()));
         let mut rollout = Rollout {
             paused: entry.paused.as_ref().is_some_and(|test| view.raises(test)),
             unfinished: entry.unfinished.as_ref().is_some_and(|test| view.raises(test)),

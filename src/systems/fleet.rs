@@ -5,10 +5,8 @@ mod bundle;
 mod demo;
 mod summary;
 
-use clap::Args;
-
 use self::bundle::{Bundle, BundleReader};
-use super::{System, stage::Stage};
+use super::{Options, System, stage::Stage};
 use crate::{
     model::{Id, Input, Kind, Need, Observed, Pace, Resource, Rollout, Targets, Time},
     store::{Sink, Table, Unreadable},
@@ -17,7 +15,7 @@ use crate::{
 pub static BUNDLES: Resource =
     Resource { group: "fleet.cattle.io", kind: "Bundle", plural: "bundles", versions: &["v1alpha1"], namespaced: true };
 
-const BUNDLE_ERROR: &str = "BundleError";
+crate::reasons!(Reason: BundleError);
 
 static BUNDLE: Kind = Kind {
     system: "fleet",
@@ -27,25 +25,15 @@ static BUNDLE: Kind = Kind {
     namespaced: true,
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&BUNDLES, Need::Anchor)],
-    reasons: &[BUNDLE_ERROR],
+    reasons: &[Reason::NAMES],
 };
 
-#[derive(Args, Clone, Copy, Default)]
-#[group(skip)]
-pub struct Options {
-    /// Also report the fleet-agent Bundle that Fleet keeps for each cluster
-    #[arg(long = "fleet.include-agent-bundles", global = true, help_heading = "Scope")]
-    pub include_agent_bundles: bool,
-}
-
 pub fn systems() -> Vec<Box<dyn System>> {
-    Options::default().systems()
+    with(Options::default())
 }
 
-impl Options {
-    pub fn systems(self) -> Vec<Box<dyn System>> {
-        vec![Box::new(Fleet { bundles: Table::new(BundleReader(self)) })]
-    }
+pub fn with(options: Options) -> Vec<Box<dyn System>> {
+    vec![Box::new(Fleet { bundles: Table::new(BundleReader(options)) })]
 }
 
 struct Fleet {
@@ -83,11 +71,9 @@ fn evaluate(bundle: &Bundle, now: Time) -> Rollout {
         paused: bundle.paused,
         error: bundle.error.clone(),
         observed: Some(Observed::At(bundle.observed_generation)),
-        revision: bundle.change.revision(),
         max_concurrent: bundle.max_concurrent,
         ..Rollout::new(&BUNDLE, &bundle.header, counts.map_or(Targets::NotReported, Targets::Counted))
     };
-    bundle.change.date(&mut rollout);
-    bundle.change.allow_warm_up(&mut rollout, now);
+    bundle.change.apply(&mut rollout, now);
     rollout
 }

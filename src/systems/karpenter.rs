@@ -45,7 +45,7 @@ static NODE_POOL: Kind = Kind {
         Input::new(&NODE_CLAIMS, Need::Required),
         Input { selector: Some(POOL_LABEL), ..Input::new(&NODES, Need::Required) },
     ],
-    reasons: target::REASONS,
+    reasons: &[target::Reason::NAMES],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {

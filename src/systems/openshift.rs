@@ -34,7 +34,7 @@ static CLUSTER_VERSION: Kind = Kind {
     namespaced: false,
     pace: Pace { deadline: Duration::from_hours(1), ..Pace::SOFTWARE },
     inputs: &[Input::new(&CLUSTER_VERSIONS, Need::Anchor), Input::new(&CLUSTER_OPERATORS, Need::Required)],
-    reasons: &["Progressing", "Queued", "Degraded", "Unavailable", "ReleaseRefused", "InvalidRequest", "UpdateFailing"],
+    reasons: &[operator::Reason::NAMES, version::Error::NAMES],
 };
 
 static POOL: Kind = Kind {
@@ -43,7 +43,7 @@ static POOL: Kind = Kind {
     group: POOLS.group,
     pace: Pace::MACHINES,
     inputs: &[Input::new(&POOLS, Need::Anchor)],
-    reasons: pool::ERRORS,
+    reasons: &[pool::Error::NAMES],
     ..CLUSTER_VERSION
 };
 

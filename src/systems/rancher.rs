@@ -45,14 +45,14 @@ static CLUSTER_IMPORT: Kind = Kind {
         Input::new(&CAPI_CLUSTERS, Need::Anchor),
         Input::new(&NAMESPACES, Need::Required),
     ],
-    reasons: import::REASONS,
+    reasons: &[import::Reason::NAMES, downstream::Reason::NAMES],
 };
 
 static CLUSTER_AGENT: Kind = Kind {
     name: "ClusterAgent",
     plural: "clusteragents",
     inputs: &[Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor), Input::new(&SETTINGS, Need::Required)],
-    reasons: agent::REASONS,
+    reasons: &[agent::Reason::NAMES, downstream::Reason::NAMES],
     ..CLUSTER_IMPORT
 };
 

@@ -61,7 +61,7 @@ static CLUSTER_PROFILE: Kind = Kind {
     namespaced: false,
     pace: Pace::SOFTWARE,
     inputs: &inputs(&CLUSTER_PROFILES, &PROFILES),
-    reasons: target::REASONS,
+    reasons: &[target::Reason::NAMES],
 };
 
 static PROFILE: Kind = Kind {

@@ -37,7 +37,7 @@ fn the_metrics_reference_is_current() {
             .unwrap();
         for family in metrics::families().filter(|family| family.name.starts_with(prefix)) {
             let labels: Vec<_> = family.labels.iter().map(|label| format!("`{label}`")).collect();
-            let metric_type = if family.is_counter() { "counter" } else { "gauge" };
+            let metric_type = family.metric_type.as_str();
             writeln!(page, "| `{}` | {metric_type} | {} | {} |", family.name, labels.join(", "), family.help).unwrap();
         }
     }
@@ -51,7 +51,7 @@ fn each_system_page_names_its_kinds_reasons_and_resources() {
         let path = format!("docs/systems/{}.md", kind.system);
         let page = fs::read_to_string(project_path(&path)).unwrap_or_else(|error| panic!("{path}: {error}"));
         let resources = kind.resources().map(ToString::to_string);
-        for word in kind.reasons.iter().chain([&kind.name]).map(ToString::to_string).chain(resources) {
+        for word in kind.reasons.concat().iter().chain([&kind.name]).map(ToString::to_string).chain(resources) {
             assert!(page.contains(&format!("`{word}`")), "{path} does not mention `{word}`");
         }
     }

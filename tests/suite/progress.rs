@@ -25,8 +25,10 @@ static SCRIPT: Kind = Kind {
     namespaced: false,
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
-    reasons: &["Scripted"],
+    reasons: &[Reason::NAMES],
 };
+
+rollout_exporter::reasons!(Reason: Scripted);
 
 #[derive(Default)]
 struct ScriptReader;
@@ -90,7 +92,7 @@ fn target(index: usize, letter: char) -> Target {
         _ => State::Unknown,
     };
     let name = Name::new("Cluster", "", &format!("t{index:02}"));
-    Target::new(&name, state, "Scripted").current(letter.is_uppercase()).replacement(letter == 'r')
+    Target::new(&name, state, Reason::Scripted).current(letter.is_uppercase()).replacement(letter == 'r')
 }
 
 struct Story {

@@ -26,7 +26,7 @@ impl Ticker {
             let (done, total) = fraction.filter(|(_, total)| *total > 0).unwrap_or((0, 1));
             self.bar.set_length(total);
             self.bar.set_position(done);
-            self.bar.set_message(line);
+            self.bar.set_message(anstream::adapter::strip_str(&line).to_string());
         } else if line != self.last_line {
             print(&format!("{line}\n"))?;
             self.last_line = line;

@@ -11,8 +11,8 @@ use tokio::time::timeout;
 
 use super::{Connection, connect::first_line};
 use crate::{
-    metrics::{RequestCounts, RequestKey},
     source::framing::{FramingError, MAX_OBJECT_BYTES},
+    source::requests::{RequestCounts, RequestKey},
 };
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);

@@ -16,9 +16,9 @@ use super::{
 };
 use crate::{
     engine::{Feed, Health},
-    metrics::RequestKey,
     model::Time,
     source::framing::{Lines, Piece, Splitter},
+    source::requests::RequestKey,
     wire::{Raw, Text},
 };
 

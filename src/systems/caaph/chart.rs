@@ -8,18 +8,16 @@ use super::{
     spec::{Content, Reference, Spec},
 };
 use crate::{
-    model::{Fault, Header, Id, Resource, Time},
+    model::{AsReason, Fault, Header, Id, Resource, Time},
     store::{Reader, Tracked},
     systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
     wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Undecodable, Writes},
 };
 
-const ERRORS: [&str; 4] = [
-    "ClusterSelectionFailed",
-    "ValueParsingFailed",
-    "HelmReleaseProxyCreationFailed",
-    "HelmReleaseProxyDeletionFailed",
-];
+crate::reasons! {
+    Error:
+    ClusterSelectionFailed ValueParsingFailed HelmReleaseProxyCreationFailed HelmReleaseProxyDeletionFailed
+}
 
 #[derive(PartialEq)]
 pub struct Chart {
@@ -141,7 +139,6 @@ impl Reader for ChartReader {
 }
 
 fn fault(pass: &Condition) -> Option<Fault> {
-    let reason = ERRORS.into_iter().find(|reason| pass.reason == *reason)?;
-    // That message quotes the whole template, secrets included.
-    Some(Fault { reason, message: pass.message().filter(|_| reason != "ValueParsingFailed") })
+    let reason = Error::ALL.iter().find(|reason| pass.reason == reason.as_str())?;
+    Some(Fault::new(*reason, pass.message()))
 }

@@ -3,7 +3,11 @@
 use kube::core::SelectorExt;
 
 use super::{
-    HELM_CHART_PROXY, HelmAddOn, RELEASE_PROXIES, chart::Chart, cluster::Cluster, release::Release, target::Delivery,
+    HELM_CHART_PROXY, HelmAddOn, RELEASE_PROXIES,
+    chart::Chart,
+    cluster::Cluster,
+    release::Release,
+    target::{Delivery, Reason},
 };
 use crate::{
     model::{Dates, IdMap, IdSet, Need, Observed, Rollout, State, Target, Targets, Time, digest},
@@ -45,7 +49,9 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
                 targets.push(match by_cluster.remove(&cluster.name.id()) {
                     Some(Releases { unreadable: true, .. }) => Target::unreadable(&cluster.name),
                     None if any_anonymous => Target::unreadable(&cluster.name),
-                    Some(Releases { live: 2.., .. }) => Target::new(&cluster.name, State::Failed, "DuplicateReleases"),
+                    Some(Releases { live: 2.., .. }) => {
+                        Target::new(&cluster.name, State::Failed, Reason::DuplicateReleases)
+                    }
                     releases => {
                         let (delivery, release) = (Delivery { chart, cluster, now }, releases.and_then(|of| of.chosen));
                         rechecks.extend(delivery.recheck_at(release));

@@ -9,29 +9,12 @@ use super::{
 };
 use crate::model::{State, Target, Time};
 
-pub const REASONS: &[&str] = &[
-    "Deploying",
-    "Reinstalling",
-    "AwaitingController",
-    "Queued",
-    "DeploymentFailed",
-    "UninstallFailed",
-    "OldValuesKept",
-    "RepositorySecretUnreadable",
-    "DuplicateReleases",
-    "ClusterPaused",
-    "ChartProxyPaused",
-    "ReleaseProxyPaused",
-    "InstallOnce",
-    "ClusterNotReady",
-    "ClusterUnreachable",
-    "RecheckFailed",
-    "ReleaseNotReady",
-    "ClusterSelectionFailed",
-    "ValueParsingFailed",
-    "HelmReleaseProxyCreationFailed",
-    "HelmReleaseProxyDeletionFailed",
-];
+crate::reasons! {
+    Reason:
+    Deploying Reinstalling AwaitingController Queued DeploymentFailed UninstallFailed OldValuesKept
+    RepositorySecretUnreadable DuplicateReleases ClusterPaused ChartProxyPaused ReleaseProxyPaused InstallOnce
+    ClusterNotReady ClusterUnreachable RecheckFailed ReleaseNotReady
+}
 
 /// A pass that skips a paused cluster still reports success, and the pass after the pause may change no
 /// status. The controller gets this long to make that one.
@@ -61,23 +44,23 @@ impl Delivery<'_> {
         times.into_iter().flatten().filter(|at| *at > self.now).min()
     }
 
-    fn is(&self, state: State, reason: &'static str) -> Target {
+    fn is(&self, state: State, reason: Reason) -> Target {
         Target::new(&self.cluster.name, state, reason)
     }
 
     /// A state that the release's last attempt accounts for.
-    fn after(&self, release: &Release, state: State, reason: &'static str) -> Target {
+    fn after(&self, release: &Release, state: State, reason: Reason) -> Target {
         let since = release.since.max(release.since.and(self.cluster.reach_changed));
         self.is(state, reason).since(since).saying(release.message.as_ref())
     }
 
     /// Either pause stops a spec from being handed over. Neither stops Helm once it has been.
     fn paused(&self) -> Option<Target> {
-        let reason = self.cluster.paused.value.then_some("ClusterPaused").or(self
+        let reason = self.cluster.paused.value.then_some(Reason::ClusterPaused).or(self
             .chart
             .paused
             .value
-            .then_some("ChartProxyPaused"));
+            .then_some(Reason::ChartProxyPaused));
         reason.map(|reason| self.is(State::Paused, reason))
     }
 
@@ -86,17 +69,18 @@ impl Delivery<'_> {
         // A running controller observes an edit even during a pause, so a lag dates the wait and nothing else does.
         let since =
             if chart.lags() { chart.edited } else { chart.error_since.max(chart.error_since.and(chart.edited)) };
-        self.is(State::Waiting, if chart.steps_remain { "Queued" } else { "AwaitingController" }).since(since)
+        self.is(State::Waiting, if chart.steps_remain { Reason::Queued } else { Reason::AwaitingController })
+            .since(since)
     }
 
     fn uninstalling(&self, release: &Release) -> Target {
         match self.out_of_reach(release) {
             Some(reason) => self.after(release, State::NotReady, reason),
             None if release.outcome == Outcome::UninstallFailed => {
-                self.after(release, State::Failed, "UninstallFailed")
+                self.after(release, State::Failed, Reason::UninstallFailed)
             }
-            None if release.paused => self.is(State::Paused, "ReleaseProxyPaused"),
-            None => self.is(State::Updating, "Reinstalling").since(release.since),
+            None if release.paused => self.is(State::Paused, Reason::ReleaseProxyPaused),
+            None => self.is(State::Updating, Reason::Reinstalling).since(release.since),
         }
     }
 
@@ -111,16 +95,16 @@ impl Delivery<'_> {
         if same_chart && same_name && same_values && !release.edited_since_helm_ran {
             Target::updated(&self.cluster.name).since(release.since)
         } else {
-            self.is(State::Paused, "InstallOnce").since(self.chart.edited)
+            self.is(State::Paused, Reason::InstallOnce).since(self.chart.edited)
         }
     }
 
     fn deploying(&self, release: &Release) -> Target {
         if release.lags {
             return if release.paused {
-                self.is(State::Paused, "ReleaseProxyPaused")
+                self.is(State::Paused, Reason::ReleaseProxyPaused)
             } else {
-                self.is(State::Updating, "Deploying")
+                self.is(State::Updating, Reason::Deploying)
             };
         }
         let deployed = self.was_deployed(release);
@@ -129,28 +113,28 @@ impl Delivery<'_> {
         }
         match release.outcome {
             Outcome::Deployed if release.keeps_old_values_until() > Some(self.now) => {
-                self.is(State::Failed, "OldValuesKept")
+                self.is(State::Failed, Reason::OldValuesKept)
             }
             Outcome::Deployed => Target::updated(&self.cluster.name).since(release.since),
-            Outcome::UnderWay => self.after(release, State::Updating, "Deploying").saying(None),
+            Outcome::UnderWay => self.after(release, State::Updating, Reason::Deploying).saying(None),
             // Each resync fetches the chart again, so a repository outage fails releases that lack nothing.
             Outcome::Failed | Outcome::SecretUnreadable if deployed && self.chart.pins_a_version => {
-                self.after(release, State::NotReady, "RecheckFailed").current(true)
+                self.after(release, State::NotReady, Reason::RecheckFailed).current(true)
             }
-            Outcome::SecretUnreadable => self.after(release, State::Failed, "RepositorySecretUnreadable"),
-            Outcome::Failed | Outcome::UninstallFailed => self.after(release, State::Failed, "DeploymentFailed"),
-            _ => self.after(release, State::NotReady, "ReleaseNotReady"),
+            Outcome::SecretUnreadable => self.after(release, State::Failed, Reason::RepositorySecretUnreadable),
+            Outcome::Failed | Outcome::UninstallFailed => self.after(release, State::Failed, Reason::DeploymentFailed),
+            _ => self.after(release, State::NotReady, Reason::ReleaseNotReady),
         }
     }
 
-    fn out_of_reach(&self, release: &Release) -> Option<&'static str> {
+    fn out_of_reach(&self, release: &Release) -> Option<Reason> {
         match release.outcome {
             Outcome::Deployed => None,
-            Outcome::AwaitsControlPlane => Some("ClusterNotReady"),
+            Outcome::AwaitsControlPlane => Some(Reason::ClusterNotReady),
             // The controller does not always wait for a cluster that is being built, and fails on it.
-            _ if !self.cluster.initialized && !release.installed => Some("ClusterNotReady"),
-            Outcome::Unreachable => Some("ClusterUnreachable"),
-            _ => self.cluster.disconnected.then_some("ClusterUnreachable"),
+            _ if !self.cluster.initialized && !release.installed => Some(Reason::ClusterNotReady),
+            Outcome::Unreachable => Some(Reason::ClusterUnreachable),
+            _ => self.cluster.disconnected.then_some(Reason::ClusterUnreachable),
         }
     }
 

@@ -16,6 +16,8 @@ use crate::{
 /// Never hashed, unlike its siblings: a MachineDeployment's name must be a valid label value.
 const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
 
+crate::reasons!(FailureReason: HealthCheckFailed MachineFailed);
+
 #[derive(PartialEq)]
 pub struct Machine {
     pub name: Name,
@@ -38,7 +40,7 @@ pub struct Machine {
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Failure {
-    pub reason: &'static str,
+    pub reason: FailureReason,
     pub since: Option<Time>,
 }
 
@@ -71,8 +73,12 @@ impl Reader for MachineReader {
         let conditions = status.take_new_style(raw).unwrap_or_default().conditions;
         let failed_check = conditions.find("HealthCheckSucceeded").filter(|condition| condition.is_false());
         let (failure, message) = match (status.failure().filter(|_| !conditions.is_true("Ready")), failed_check) {
-            (Some(words), _) => (Some(Failure { reason: "MachineFailed", since: None }), Message::upstream(words)),
-            (_, Some(check)) => (Some(Failure { reason: "HealthCheckFailed", since: check.since() }), check.message()),
+            (Some(words), _) => {
+                (Some(Failure { reason: FailureReason::MachineFailed, since: None }), Message::upstream(words))
+            }
+            (_, Some(check)) => {
+                (Some(Failure { reason: FailureReason::HealthCheckFailed, since: check.since() }), check.message())
+            }
             _ => (None, conditions.find("Ready").filter(|ready| !ready.is_true()).and_then(Condition::message)),
         };
         let awaits_node = conditions.find("UpToDate").filter(|it| it.is_false() && it.reason == "Updating");

@@ -6,7 +6,7 @@ use super::{
     history::{Debt, PoolHistory},
     machine::Machine,
     pool::Pool,
-    target::Standard,
+    target::{Reason, Standard},
 };
 use crate::{
     model::{Dates, Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
@@ -17,9 +17,9 @@ use crate::{
 pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: PoolHistory, now: Time) -> Rollout {
     let cluster_is_paused = pool.cluster.and_then(|cluster| api.cluster_pauses.get(cluster));
     let holds = [
-        ("ClusterPaused", cluster_is_paused == Some(Ok(&true))),
-        ("PoolPaused", pool.is_paused),
-        ("OnDelete", pool.replaces_on_delete),
+        (Reason::ClusterPaused, cluster_is_paused == Some(Ok(&true))),
+        (Reason::PoolPaused, pool.is_paused),
+        (Reason::OnDelete, pool.replaces_on_delete),
     ];
     let standard = Standard {
         pool,

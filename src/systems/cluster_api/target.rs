@@ -3,21 +3,11 @@
 use super::{history::Edit, machine::Machine, pool::Pool};
 use crate::model::{State, Target, Time};
 
-pub const REASONS: &[&str] = &[
-    "Replacing",
-    "InPlaceUpdate",
-    "Queued",
-    "AwaitingController",
-    "HealthCheckFailed",
-    "MachineFailed",
-    "PoolPaused",
-    "ClusterPaused",
-    "OnDelete",
-    "Provisioning",
-    "Deleting",
-    "MachineNotReady",
-    "VerdictMissing",
-];
+crate::reasons! {
+    Reason:
+    Replacing InPlaceUpdate Queued AwaitingController PoolPaused ClusterPaused OnDelete Provisioning Deleting
+    MachineNotReady VerdictMissing
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
@@ -32,7 +22,7 @@ enum Verdict {
 pub struct Standard<'a> {
     pub pool: &'a Pool,
     /// Why outdated Machines are left alone.
-    pub hold: Option<&'static str>,
+    pub hold: Option<Reason>,
     /// The time of a forced rollout, once it has passed.
     pub forced: Option<Time>,
     pub edit: Option<Edit>,
@@ -70,39 +60,38 @@ impl Standard<'_> {
 
     pub fn target(&self, machine: &Machine) -> Target {
         let verdict = self.verdict(machine);
-        let (state, reason, since) = self.state(machine, verdict);
         // Only the end of a Machine known to be outdated is progress. A doubt that clears is none.
-        Target::new(&machine.name, state, reason)
-            .since(since)
+        self.state(machine, verdict)
             .saying(machine.message.as_ref())
             .current(verdict == Verdict::Current)
             .replacement(verdict != Verdict::Outdated)
     }
 
-    fn state(&self, machine: &Machine, verdict: Verdict) -> (State, &'static str, Option<Time>) {
+    fn state(&self, machine: &Machine, verdict: Verdict) -> Target {
+        let is = |state, reason, since| Target::new(&machine.name, state, reason).since(since);
         let Machine { up_to_date, ready, updating, .. } = machine;
         if machine.is_deleting && verdict == Verdict::Outdated {
-            (State::Updating, "Replacing", machine.deleted.max(up_to_date.since))
+            is(State::Updating, Reason::Replacing, machine.deleted.max(up_to_date.since))
         } else if updating.is_true {
-            (State::Updating, "InPlaceUpdate", updating.since)
+            is(State::Updating, Reason::InPlaceUpdate, updating.since)
         } else if let Some(failure) = machine.failure {
-            (State::Failed, failure.reason, failure.since)
+            Target::new(&machine.name, State::Failed, failure.reason).since(failure.since)
         } else if machine.is_deleting {
-            (State::NotReady, "Deleting", machine.deleted)
+            is(State::NotReady, Reason::Deleting, machine.deleted)
         } else if !ready.is_true {
-            let reason = if machine.has_node.value { "MachineNotReady" } else { "Provisioning" };
-            (State::NotReady, reason, if ready.is_present { ready.since } else { machine.created })
+            let reason = if machine.has_node.value { Reason::MachineNotReady } else { Reason::Provisioning };
+            is(State::NotReady, reason, if ready.is_present { ready.since } else { machine.created })
         } else if verdict == Verdict::Current {
-            (State::Updated, Target::UP_TO_DATE, None)
+            Target::updated(&machine.name)
         } else if verdict == Verdict::Missing {
-            (State::NotReady, "VerdictMissing", up_to_date.since)
+            is(State::NotReady, Reason::VerdictMissing, up_to_date.since)
         } else if machine.node_is_behind {
-            (State::Updating, "InPlaceUpdate", self.queued_since(machine))
+            is(State::Updating, Reason::InPlaceUpdate, self.queued_since(machine))
         } else if let Some(hold) = self.hold {
-            (State::Paused, hold, self.queued_since(machine))
+            is(State::Paused, hold, self.queued_since(machine))
         } else {
-            let reason = if up_to_date.is_false { "Queued" } else { "AwaitingController" };
-            (State::Waiting, reason, self.queued_since(machine))
+            let reason = if up_to_date.is_false { Reason::Queued } else { Reason::AwaitingController };
+            is(State::Waiting, reason, self.queued_since(machine))
         }
     }
 

@@ -6,20 +6,12 @@ use super::{
     path::Path,
     predicate::{Test, Whose},
 };
-use crate::model::Kind;
 
 /// The words that commands take for a kind, each with the kind that has it.
+#[derive(Default)]
 pub struct Names(Vec<(String, String)>);
 
 impl Names {
-    pub fn of(kinds: &[&Kind]) -> Self {
-        let mut names = Self(Vec::new());
-        for kind in kinds {
-            names.claim(kind.name, kind.plural, kind.system);
-        }
-        names
-    }
-
     /// Returns who had one of the words already.
     fn claim(&mut self, name: &str, plural: &str, system: &str) -> Option<String> {
         let words = [name.to_ascii_lowercase(), plural.to_owned()];

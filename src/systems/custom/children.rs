@@ -1,9 +1,10 @@
 //! Gives each child of a rollout its state.
 
 use super::{
-    format::{Children, StateName, StateRule},
+    format::{Children, StateRule},
     predicate::View,
     reader::{Child, ChildReader},
+    reason::{Reason, outcome},
 };
 use crate::{
     model::{IdSet, Name, Rollout, State, Target, Targets, digest},
@@ -11,33 +12,8 @@ use crate::{
     wire::Text,
 };
 
-pub const NOT_CREATED: &str = "NotCreated";
-const AWAITING_CONTROLLER: &str = "AwaitingController";
-const FIELD_MISSING: &str = "FieldMissing";
-const NO_RULE_HOLDS: &str = "NoRuleHolds";
-const OUTDATED: &str = "Outdated";
-const ROLLOUT_PAUSED: &str = "RolloutPaused";
-
 /// Each child that is yet to be created costs memory, and their number is whatever the object says.
 const MOST_MISSING: usize = 10_000;
-
-pub fn reasons(children: &'static Children) -> impl Iterator<Item = &'static str> {
-    let own = [NOT_CREATED, AWAITING_CONTROLLER, FIELD_MISSING, NO_RULE_HOLDS, OUTDATED, ROLLOUT_PAUSED];
-    children.states.iter().map(|rule| outcome(rule).1).chain(own)
-}
-
-fn outcome(rule: &'static StateRule) -> (State, &'static str) {
-    let (state, reason) = match rule.state {
-        StateName::Updated => (State::Updated, Target::UP_TO_DATE),
-        StateName::Updating => (State::Updating, "Updating"),
-        StateName::Waiting => (State::Waiting, "Waiting"),
-        StateName::Failed => (State::Failed, "Failed"),
-        StateName::Paused => (State::Paused, "Paused"),
-        StateName::NotReady => (State::NotReady, "NotReady"),
-        StateName::Unknown => (State::Unknown, "Unknown"),
-    };
-    (state, rule.reason.as_ref().map_or(reason, |reason| reason.as_str()))
-}
 
 /// Sets the rollout's targets. With `stale`, the controller has not seen the parent's spec.
 pub fn judge(rollout: &mut Rollout, table: &Table<ChildReader>, parent: View<'_>, stale: bool) {
@@ -51,7 +27,7 @@ pub fn judge(rollout: &mut Rollout, table: &Table<ChildReader>, parent: View<'_>
         match child {
             Ok(child) if is_ours(child) => {
                 let view = View { own: &child.fields, parent: Some(parent.own), ..parent };
-                let unknown = || Target::new(&child.name, State::Unknown, FIELD_MISSING);
+                let unknown = || Target::new(&child.name, State::Unknown, Reason::FieldMissing);
                 targets.push(target(rules, &child.name, view, stale).unwrap_or_else(unknown));
                 deleting.extend(child.deleting.then(|| child.name.id()));
             }
@@ -72,12 +48,13 @@ pub fn judge(rollout: &mut Rollout, table: &Table<ChildReader>, parent: View<'_>
         }
         targets.extend((1..=missing).map(|number| {
             let name = Name::new(resource.kind, header.name.namespace(), &format!("(missing {number})"));
-            Target::new(&name, State::Waiting, NOT_CREATED).replacement(rules.replaced)
+            Target::new(&name, State::Waiting, Reason::NotCreated).replacement(rules.replaced)
         }));
     }
     if rollout.paused {
         for target in targets.iter_mut().filter(|target| matches!(target.state, State::Waiting | State::Updating)) {
-            *target = Target::new(&target.name, State::Paused, ROLLOUT_PAUSED).replacement(target.is_replacement);
+            *target =
+                Target::new(&target.name, State::Paused, Reason::RolloutPaused).replacement(target.is_replacement);
         }
     }
     rollout.targets = Targets::Named(targets);
@@ -86,16 +63,19 @@ pub fn judge(rollout: &mut Rollout, table: &Table<ChildReader>, parent: View<'_>
 /// `None` when a missing field leaves it open.
 fn target(rules: &'static Children, name: &Name, view: View<'_>, stale: bool) -> Option<Target> {
     let Some(rule) = first_that_holds(&rules.states, view)? else {
-        return Some(Target::new(name, State::Unknown, NO_RULE_HOLDS));
+        return Some(Target::new(name, State::Unknown, Reason::NoRuleHolds));
     };
-    let (state, reason) = outcome(rule);
+    let (state, default) = outcome(rule.state);
     let verdict = rules.up_to_date.as_ref().map(|test| view.holds(test));
     let has_spec = verdict == Some(Some(true));
     Some(match state {
         State::Updated | State::Paused | State::NotReady if verdict == Some(None) => return None,
-        State::Updated if verdict == Some(Some(false)) => Target::new(name, State::Waiting, OUTDATED),
-        State::Updated if stale => Target::new(name, State::Waiting, AWAITING_CONTROLLER),
-        _ => Target::new(name, state, reason)
+        State::Updated if verdict == Some(Some(false)) => Target::new(name, State::Waiting, Reason::Outdated),
+        State::Updated if stale => Target::new(name, State::Waiting, Reason::AwaitingController),
+        _ => rule
+            .reason
+            .as_ref()
+            .map_or_else(|| Target::new(name, state, default), |own| Target::new(name, state, own))
             .current(has_spec && !stale)
             .replacement(rules.replaced && has_spec)
             .saying(rule.message.as_ref().and_then(|path| view.message(path))),

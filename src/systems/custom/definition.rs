@@ -1,7 +1,6 @@
 //! An entry of the file, compiled: its kind, and a plan for reading each of its resources.
 
 use super::{
-    children,
     fields::{Fields, Plan, Purpose},
     format::{self, Children, Entry, Scope},
     path::Path,
@@ -42,8 +41,6 @@ impl Definition {
         let resource = leak(resource(group, kind, plural.as_ref(), *scope, prefer_version.as_ref()));
         let child_input = entry.children.as_ref().map(|children| child_input(children, resource));
         let child_resource = child_input.map(|input| input.resource);
-        let errors = entry.errors.iter().map(|error| error.reason.as_str());
-        let reasons: Vec<_> = errors.chain(entry.children.iter().flat_map(children::reasons)).collect();
         let kind = leak(Kind {
             system: entry.system.as_str(),
             name: entry.name(),
@@ -52,7 +49,7 @@ impl Definition {
             namespaced: resource.namespaced,
             pace: Pace::SOFTWARE,
             inputs: [Input::new(resource, Need::Anchor)].into_iter().chain(child_input).collect::<Vec<_>>().leak(),
-            reasons: reasons.leak(),
+            reasons: &[],
         });
         leak(Self { kind, resource, child_resource, entry, plans, is_dated })
     }

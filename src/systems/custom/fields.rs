@@ -14,7 +14,8 @@ use serde_json::value::RawValue;
 
 use super::{
     hash,
-    path::{Path, Step},
+    path::Path,
+    tree::{Node, Step},
 };
 use crate::{
     model::Message,
@@ -68,34 +69,6 @@ struct Slot {
     text: String,
     purpose: Purpose,
     matched: AtomicBool,
-}
-
-#[derive(Default)]
-pub struct Node {
-    branches: Vec<(Step, Node)>,
-    slots: Vec<usize>,
-    outside_revision: bool,
-}
-
-impl Node {
-    pub fn member(&self, key: &str) -> Option<&Self> {
-        self.branches.iter().find(|(step, _)| matches!(step, Step::Key(known) if known == key)).map(|(_, node)| node)
-    }
-
-    pub fn is_outside_revision(&self) -> bool {
-        self.outside_revision
-    }
-
-    fn grow(&mut self, steps: &[Step]) -> &mut Self {
-        steps.iter().fold(self, |node, step| {
-            let known = node.branches.iter().position(|(known, _)| known == step);
-            let index = known.unwrap_or(node.branches.len());
-            if known.is_none() {
-                node.branches.push((step.clone(), Self::default()));
-            }
-            &mut node.branches[index].1
-        })
-    }
 }
 
 impl Plan {

@@ -3,7 +3,7 @@
 use std::{fmt, path::PathBuf};
 
 use super::{Definition, check, document, format};
-use crate::{model::Kind, settings_file};
+use crate::settings_file;
 
 /// As much as a ConfigMap holds.
 const MAX_FILE_MEBIBYTES: u64 = 1;
@@ -26,8 +26,8 @@ impl fmt::Display for Mistake {
 
 /// The kinds in the files, or every mistake in them. What is returned is never freed, since the
 /// engine holds kinds for as long as the process lives.
-pub fn load(files: &[PathBuf], built_in: &[&'static Kind]) -> Result<Vec<&'static Definition>, Vec<Mistake>> {
-    let mut names = check::Names::of(built_in);
+pub fn load(files: &[PathBuf]) -> Result<Vec<&'static Definition>, Vec<Mistake>> {
+    let mut names = check::Names::default();
     let (mut entries, mut mistakes) = (Vec::new(), Vec::new());
     for file in files {
         let (found, notes) = match settings_file::read(file, MAX_FILE_MEBIBYTES) {

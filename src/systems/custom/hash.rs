@@ -13,7 +13,7 @@ use serde::{
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::fields::Node;
+use super::tree::Node;
 use crate::{model::digest, wire::Text};
 
 const EMPTY_LIST: u64 = 1;
@@ -91,7 +91,7 @@ impl<'de> Visitor<'de> for Hasher<'_> {
         let mut hash = EMPTY_MAP;
         while let Some(key) = map.next_key::<Text>()? {
             let node = self.0.and_then(|node| node.member(&key));
-            if node.is_some_and(Node::is_outside_revision) {
+            if node.is_some_and(|node| node.outside_revision) {
                 map.next_value::<IgnoredAny>()?;
             } else if let Some(value) = map.next_value_seed(Hasher(node))?
                 // A map that held only what is left out must equal none at all.

@@ -6,21 +6,10 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-use super::hash;
+use super::{hash, tree::Step};
 
 /// Reading recurses once for each step.
 const MAX_STEPS: usize = 32;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    Key(String),
-    Index(usize),
-    /// The first item of a list whose field `key` has the value with this hash.
-    Where {
-        key: String,
-        value: u64,
-    },
-}
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]

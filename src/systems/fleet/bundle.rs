@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
-    BUNDLE_ERROR, BUNDLES, Options,
+    BUNDLES, Options, Reason,
     summary::{Clusters, Summary},
 };
 use crate::{
@@ -86,7 +86,7 @@ fn error(conditions: &Conditions, lagging: bool) -> Option<Fault> {
     let ready = conditions.find("Ready").filter(|ready| ready.is_false())?;
     let is_about_clusters = ready.raw_message().contains(") [Cluster ");
     let is_own = !is_about_clusters && (lagging || ready.reason == "Error");
-    is_own.then(|| Fault { reason: BUNDLE_ERROR, message: ready.message() })
+    is_own.then(|| Fault::new(Reason::BundleError, ready.message()))
 }
 
 #[derive(Default, Deserialize)]

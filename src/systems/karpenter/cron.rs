@@ -4,7 +4,7 @@
 //! that Karpenter refuses stops every replacement. Times are Unix seconds, since a long window can
 //! begin before 1970.
 
-use std::{fmt, iter};
+use std::iter;
 
 use jiff::{Timestamp, civil::Date, tz::Offset};
 
@@ -31,14 +31,9 @@ pub struct Calendar {
 }
 
 /// Names the part of a schedule that is wrong.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("Karpenter cannot parse the schedule's {0}")]
 pub struct InvalidSchedule(&'static str);
-
-impl fmt::Display for InvalidSchedule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Karpenter cannot parse the schedule's {}", self.0)
-    }
-}
 
 impl Schedule {
     pub fn parse(text: &str) -> Result<Self, InvalidSchedule> {

@@ -5,10 +5,7 @@ use super::{
     budget::Allowance,
     dating,
     pool::Pool,
-    target::{
-        ABOVE_REPLICAS, BUDGET_CLOSED, BUDGET_IN_USE, Cause, INVALID_BUDGET, Member, NODE_LIMIT_REACHED,
-        POOL_NOT_READY, QUEUED, Queue, REGISTRATION_FAILED, REPLACING,
-    },
+    target::{Cause, Member, Queue, Reason},
 };
 use crate::{
     model::{Fault, Need, Outdated, Rollout, State, Target, Targets, Time},
@@ -74,18 +71,18 @@ fn count(members: &[Member<'_>], test: impl Fn(&Member<'_>) -> bool) -> u64 {
 fn queue(pool: &Pool, allowance: &Allowance, members: &[Member<'_>]) -> Queue {
     let remaining = || count(members, |member| !member.claim.deleting);
     let (state, reason) = match (allowance.nodes, pool.replicas) {
-        _ if allowance.fault.is_some() => (State::Waiting, INVALID_BUDGET),
-        (Some(0), _) => (State::Paused, BUDGET_CLOSED),
-        _ if pool.not_ready.is_some() => (State::Waiting, POOL_NOT_READY),
+        _ if allowance.fault.is_some() => (State::Waiting, Reason::InvalidBudget),
+        (Some(0), _) => (State::Paused, Reason::BudgetClosed),
+        _ if pool.not_ready.is_some() => (State::Waiting, Reason::PoolNotReady),
         // A static pool launches before it removes, so it needs room for one more.
         (_, Some(replicas)) if pool.node_limit.is_some_and(|limit| limit <= replicas) => {
-            (State::Waiting, NODE_LIMIT_REACHED)
+            (State::Waiting, Reason::NodeLimitReached)
         }
         (Some(allowed), _) if count(members, |member| member.uses_budget()) >= allowed => {
-            (State::Waiting, BUDGET_IN_USE)
+            (State::Waiting, Reason::BudgetInUse)
         }
-        (_, Some(replicas)) if remaining() > replicas => (State::Waiting, ABOVE_REPLICAS),
-        _ => (State::Waiting, QUEUED),
+        (_, Some(replicas)) if remaining() > replicas => (State::Waiting, Reason::AboveReplicas),
+        _ => (State::Waiting, Reason::Queued),
     };
     Queue { state, reason, changed: allowance.changed.max(pool.spec_written).max(pool.ready_changed) }
 }
@@ -99,17 +96,18 @@ fn error(
     targets: &[Target],
 ) -> Option<Fault> {
     // Karpenter goes on picking the nodes of a static pool that is not ready, and each attempt fails at once.
-    let is_in_the_way = targets.iter().any(|target| [queue.reason, REPLACING].contains(&target.reason));
+    let is_in_the_way =
+        targets.iter().any(|target| target.reason == queue.reason || target.reason == Reason::Replacing);
     let needs_nodes = || {
         targets.iter().any(|target| target.state.is_work()) || members.iter().any(|member| member.is_another_try(pool))
     };
     let (reason, message) = match queue.reason {
-        INVALID_BUDGET if is_in_the_way => (INVALID_BUDGET, allowance.fault.clone()),
-        POOL_NOT_READY if is_in_the_way => (POOL_NOT_READY, pool.not_ready.as_ref()?.message.clone()),
-        NODE_LIMIT_REACHED if is_in_the_way => (NODE_LIMIT_REACHED, None),
+        Reason::InvalidBudget if is_in_the_way => (Reason::InvalidBudget, allowance.fault.clone()),
+        Reason::PoolNotReady if is_in_the_way => (Reason::PoolNotReady, pool.not_ready.as_ref()?.message.clone()),
+        Reason::NodeLimitReached if is_in_the_way => (Reason::NodeLimitReached, None),
         // The condition outlasts the claims that failed, and on an idle pool it is never cleared.
-        _ if needs_nodes() => (REGISTRATION_FAILED, pool.registration_failing.as_ref()?.message.clone()),
+        _ if needs_nodes() => (Reason::RegistrationFailed, pool.registration_failing.as_ref()?.message.clone()),
         _ => return None,
     };
-    Some(Fault { reason, message })
+    Some(Fault::new(reason, message))
 }

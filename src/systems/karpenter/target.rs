@@ -7,41 +7,11 @@ use super::{
 };
 use crate::model::{State, Target, Time};
 
-pub const REPLACING: &str = "Replacing";
-const DRAINING: &str = "Draining";
-const LAUNCH_FAILED: &str = "LaunchFailed";
-pub const REGISTRATION_FAILED: &str = "RegistrationFailed";
-const PROVISIONING: &str = "Provisioning";
-const NODE_MISSING: &str = "NodeMissing";
-const NODE_NOT_READY: &str = "NodeNotReady";
-const UNKNOWN_REVISION: &str = "UnknownRevision";
-const DO_NOT_DISRUPT: &str = "DoNotDisrupt";
-pub const BUDGET_CLOSED: &str = "BudgetClosed";
-pub const INVALID_BUDGET: &str = "InvalidBudget";
-pub const POOL_NOT_READY: &str = "PoolNotReady";
-pub const NODE_LIMIT_REACHED: &str = "NodeLimitReached";
-pub const BUDGET_IN_USE: &str = "BudgetInUse";
-pub const ABOVE_REPLICAS: &str = "AboveReplicas";
-pub const QUEUED: &str = "Queued";
-
-pub const REASONS: &[&str] = &[
-    REPLACING,
-    DRAINING,
-    LAUNCH_FAILED,
-    REGISTRATION_FAILED,
-    PROVISIONING,
-    NODE_MISSING,
-    NODE_NOT_READY,
-    UNKNOWN_REVISION,
-    DO_NOT_DISRUPT,
-    BUDGET_CLOSED,
-    INVALID_BUDGET,
-    POOL_NOT_READY,
-    NODE_LIMIT_REACHED,
-    BUDGET_IN_USE,
-    ABOVE_REPLICAS,
-    QUEUED,
-];
+crate::reasons! {
+    Reason:
+    Replacing Draining LaunchFailed RegistrationFailed Provisioning NodeMissing NodeNotReady UnknownRevision
+    DoNotDisrupt BudgetClosed InvalidBudget PoolNotReady NodeLimitReached BudgetInUse AboveReplicas Queued
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
@@ -52,7 +22,7 @@ pub enum Cause {
 /// What holds for every outdated claim of a pool that Karpenter has not picked yet.
 pub struct Queue {
     pub state: State,
-    pub reason: &'static str,
+    pub reason: Reason,
     /// The budgets last opened or closed no later than this.
     pub changed: Option<Time>,
 }
@@ -115,25 +85,25 @@ impl<'a> Member<'a> {
 
         if self.is_leaving() && outdated {
             let picked = claim.disrupted_at.or(claim.deleted_at);
-            let reason = if claim.deleting { DRAINING } else { REPLACING };
+            let reason = if claim.deleting { Reason::Draining } else { Reason::Replacing };
             return target(State::Updating, reason).since(picked.and(not_before(picked)));
         }
         if self.is_leaving() && claim.initialized {
             return Target::updated(&claim.name);
         }
         if let Some(failure) = &claim.failure {
-            let reason = if failure.launching { LAUNCH_FAILED } else { REGISTRATION_FAILED };
+            let reason = if failure.launching { Reason::LaunchFailed } else { Reason::RegistrationFailed };
             return target(State::Failed, reason).since(failure.since).saying(failure.message.as_ref());
         }
         if !claim.initialized {
-            return target(State::NotReady, PROVISIONING).since(claim.created);
+            return target(State::NotReady, Reason::Provisioning).since(claim.created);
         }
         match node {
-            None => target(State::NotReady, NODE_MISSING),
-            Some(node) if !node.ready => target(State::NotReady, NODE_NOT_READY).since(node.ready_changed),
-            Some(_) if !outdated && !self.comparable => target(State::Waiting, UNKNOWN_REVISION),
+            None => target(State::NotReady, Reason::NodeMissing),
+            Some(node) if !node.ready => target(State::NotReady, Reason::NodeNotReady).since(node.ready_changed),
+            Some(_) if !outdated && !self.comparable => target(State::Waiting, Reason::UnknownRevision),
             Some(_) if !outdated => Target::updated(&claim.name),
-            Some(node) if node.do_not_disrupt => target(State::Paused, DO_NOT_DISRUPT).since(self.outdated_since),
+            Some(node) if node.do_not_disrupt => target(State::Paused, Reason::DoNotDisrupt).since(self.outdated_since),
             // Nothing records when the annotation was taken off.
             Some(_) if claim.began_protected => target(queue.state, queue.reason),
             Some(node) => target(queue.state, queue.reason)

@@ -14,6 +14,8 @@ use crate::{
     wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable, Writes},
 };
 
+crate::reasons!(Reason: Progressing Queued Degraded Unavailable);
+
 /// Updates last, and reboots the control plane's nodes.
 pub const MACHINE_CONFIG: &str = "machine-config";
 
@@ -37,7 +39,7 @@ pub struct Operator {
 
 #[derive(PartialEq)]
 struct Trouble {
-    reason: &'static str,
+    reason: Reason,
     since: Option<Time>,
     /// When it makes an outdated operator a failed one. Never, if the operator has only not said that it is well.
     fails_at: Option<Time>,
@@ -45,7 +47,7 @@ struct Trouble {
 }
 
 impl Trouble {
-    fn new(reason: &'static str, condition: Option<&Condition>, is_declared: bool) -> Self {
+    fn new(reason: Reason, condition: Option<&Condition>, is_declared: bool) -> Self {
         let since = condition.and_then(Condition::since);
         let fails_at = since.filter(|_| is_declared).map(|since| since.plus(TOLERANCE));
         Self { reason, since, fails_at, message: condition.and_then(Condition::message) }
@@ -79,7 +81,7 @@ impl Operator {
             return troubled(State::Failed, worst).since(within_update(since));
         }
         let (state, reason) =
-            if self.is_progressing { (State::Updating, "Progressing") } else { (State::Waiting, "Queued") };
+            if self.is_progressing { (State::Updating, Reason::Progressing) } else { (State::Waiting, Reason::Queued) };
         Target::new(&self.name, state, reason).since(within_update(self.progressing_changed))
     }
 
@@ -131,9 +133,9 @@ impl Reader for OperatorReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Operator), Undecodable> {
         let Object::<IgnoredAny, Status> { metadata, status: Status { versions, conditions }, .. } = raw.decode()?;
         let unavailable = (!conditions.is_true("Available"))
-            .then(|| Trouble::new("Unavailable", conditions.find("Available"), conditions.is_false("Available")));
+            .then(|| Trouble::new(Reason::Unavailable, conditions.find("Available"), conditions.is_false("Available")));
         let degraded =
-            conditions.is_true("Degraded").then(|| Trouble::new("Degraded", conditions.find("Degraded"), true));
+            conditions.is_true("Degraded").then(|| Trouble::new(Reason::Degraded, conditions.find("Degraded"), true));
         let marks_release = |key: &str| RELEASE_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix));
         let itself = versions.iter().find(|operand| operand.name == "operator");
         let operator = Operator {

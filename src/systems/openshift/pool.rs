@@ -4,13 +4,13 @@ use serde::Deserialize;
 
 use super::{POOL, POOLS};
 use crate::{
-    model::{Counts, Dates, Fault, Observed, Resource, Rollout, State, Targets, digest},
+    model::{AsReason, Counts, Dates, Fault, Observed, Resource, Rollout, State, Targets, digest},
     store::Reader,
     wire::{Condition, Conditions, IntOrString, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
 };
 
-/// Conditions that stop the whole pool. Each is its own reason.
-pub const ERRORS: &[&str] = &["RenderDegraded", "ImageBuildDegraded"];
+// The conditions that stop a whole pool.
+crate::reasons!(Error: RenderDegraded ImageBuildDegraded);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -103,7 +103,9 @@ impl Pool {
 
     fn rollout(&self) -> Rollout {
         let (conditions, counts, writes) = (&self.status.conditions, self.counts(), Writes::of(&self.metadata));
-        let error = ERRORS.iter().find_map(|reason| Some((*reason, conditions.find(reason).filter(|c| c.is_true())?)));
+        let error = Error::ALL
+            .iter()
+            .find_map(|reason| Some((*reason, conditions.find(reason.as_str()).filter(|c| c.is_true())?)));
         let not_updated = conditions.find("Updated").filter(|condition| condition.is_false());
         // No node moves while an image is being built for them.
         let awaits_image = not_updated.is_some()
@@ -122,7 +124,7 @@ impl Pool {
         Rollout {
             paused: self.spec.paused == Some(true),
             unfinished: awaits_image,
-            error: error.map(|(reason, cause)| Fault { reason, message: cause.message() }),
+            error: error.map(|(reason, cause)| Fault::new(reason, cause.message())),
             observed: self.observed_generation().map(Observed::At),
             revision: digest(&self.spec.configuration.name),
             max_concurrent: self.max_concurrent(),

@@ -10,6 +10,8 @@ use crate::{
     wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, Text, Undecodable, Writes, or_default},
 };
 
+crate::reasons!(Error: ReleaseRefused InvalidRequest UpdateFailing);
+
 #[derive(PartialEq)]
 pub struct ClusterVersion {
     pub header: Header,
@@ -140,9 +142,9 @@ impl Reader for VersionReader {
         let refusal = acceptance.filter(|condition| condition.is_false());
         let raised = |r#type, applies| conditions.find(r#type).filter(|condition| applies && condition.is_true());
         let faults = [
-            ("ReleaseRefused", refusal),
-            ("InvalidRequest", raised("Invalid", is_pending)),
-            ("UpdateFailing", raised("Failing", is_running)),
+            (Error::ReleaseRefused, refusal),
+            (Error::InvalidRequest, raised("Invalid", is_pending)),
+            (Error::UpdateFailing, raised("Failing", is_running)),
         ];
         let last_completed = history.iter().find(|entry| entry.is_completed());
         let version = ClusterVersion {
@@ -154,7 +156,7 @@ impl Reader for VersionReader {
             pending_request: is_pending.then(|| digest(&spec.desired_update)),
             is_loading: acceptance.is_some_and(|condition| condition.status == "Unknown"),
             refused_since: refusal.and_then(Condition::since),
-            error: faults.into_iter().find_map(|(reason, cause)| Some(Fault { reason, message: cause?.message() })),
+            error: faults.into_iter().find_map(|(reason, cause)| Some(Fault::new(reason, cause?.message()))),
             writes: Writes::of(&metadata),
         };
         Ok((metadata, version))

@@ -12,8 +12,7 @@ use crate::{
     wire::{Meta, Raw, Text, Undecodable},
 };
 
-pub const REASONS: &[&str] =
-    &["Deploying", "AgentDeploymentFailed", "ProvisioningFailed", "Disconnected", "Unhealthy", "NotRegistered"];
+crate::reasons!(Reason: Deploying NotRegistered);
 
 pub const IMAGE_SETTING: &str = "agent-image";
 
@@ -53,13 +52,13 @@ fn target(cluster: &Downstream, setting: Option<&Text>) -> Target {
     let registry = cluster.applied_image.strip_suffix(&**desired);
     let current = registry.is_some_and(|registry| registry.is_empty() || registry.ends_with('/'));
     // Nothing dates a change of the setting.
-    let deploying = || Target::new(name, State::Updating, "Deploying");
+    let deploying = || Target::new(name, State::Updating, Reason::Deploying);
     match cluster.health {
         Health::Healthy if current => Target::updated(name).since(cluster.changed),
         Health::Healthy => deploying(),
         Health::Unhealthy if cluster.reconciling && cluster.has_joined && !current => deploying(),
         _ if cluster.has_joined => cluster.not_ready(name).current(current),
-        _ => Target::new(name, State::NotReady, "NotRegistered").since(cluster.created),
+        _ => Target::new(name, State::NotReady, Reason::NotRegistered).since(cluster.created),
     }
 }
 

@@ -17,6 +17,8 @@ pub const OWNED_LABEL: &str = "cluster-api.cattle.io/owned";
 pub const OWNER_LABEL: &str = "cluster-api.cattle.io/capi-cluster-owner";
 pub const OWNER_NAMESPACE_LABEL: &str = "cluster-api.cattle.io/capi-cluster-owner-ns";
 
+crate::reasons!(Reason: AgentDeploymentFailed ProvisioningFailed Disconnected Unhealthy);
+
 pub fn workspace_rollout(workspace: &str) -> Name {
     Name::new(CLUSTER_AGENT.name, "", if workspace.is_empty() { "no-workspace" } else { workspace })
 }
@@ -41,7 +43,7 @@ pub struct Downstream {
     pub has_joined: bool,
     /// The provisioner is at work on it, and has taken over `Ready`.
     pub reconciling: bool,
-    pub failure: Option<&'static str>,
+    pub failure: Option<Reason>,
     /// The image that it is to run in place of Rancher's setting.
     pub pinned_image: Option<Text>,
     pub applied_image: Text,
@@ -67,7 +69,7 @@ impl Downstream {
 
     /// For a cluster that has joined.
     pub fn not_ready(&self, name: &Name) -> Target {
-        let reason = if self.health == Health::Disconnected { "Disconnected" } else { "Unhealthy" };
+        let reason = if self.health == Health::Disconnected { Reason::Disconnected } else { Reason::Unhealthy };
         Target::new(name, State::NotReady, reason).since(self.health_changed)
     }
 }
@@ -113,9 +115,9 @@ impl Reader for DownstreamReader {
             _ => Health::Unhealthy,
         };
         let failure = if is_false(agent_deployed) {
-            Some("AgentDeploymentFailed")
+            Some(Reason::AgentDeploymentFailed)
         } else {
-            is_false(provisioned).then_some("ProvisioningFailed")
+            is_false(provisioned).then_some(Reason::ProvisioningFailed)
         };
         let image = [spec.agent_image_override, spec.desired_agent_image].into_iter().find(|image| !image.is_empty());
         let downstream = Downstream {

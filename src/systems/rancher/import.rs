@@ -13,16 +13,7 @@ use crate::{
     wire::{Condition, Meta, Object, Raw, Undecodable},
 };
 
-pub const REASONS: &[&str] = &[
-    "AwaitingTurtles",
-    "Joining",
-    "AgentDeploymentFailed",
-    "ProvisioningFailed",
-    "RemovedFromRancher",
-    "ControlPlaneNotReady",
-    "Disconnected",
-    "Unhealthy",
-];
+crate::reasons!(Reason: AwaitingTurtles Joining RemovedFromRancher ControlPlaneNotReady);
 
 pub const IMPORT_LABEL: &str = "cluster-api.cattle.io/rancher-auto-import";
 const TURTLES_FINALIZER: &str = "capicluster.turtles.cattle.io";
@@ -94,11 +85,11 @@ pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
 impl Candidate {
     fn unlinked(&self, marking: Option<&Namespace>) -> Target {
         if self.removed {
-            return Target::new(&self.name, State::Paused, "RemovedFromRancher");
+            return Target::new(&self.name, State::Paused, Reason::RemovedFromRancher);
         }
         // Until Turtles has taken it on, the annotation that held it back may have gone a moment ago.
         let marked = marking.and_then(|namespace| namespace.written);
-        self.importing("AwaitingTurtles", self.taken_on.max(self.taken_on.and(marked)))
+        self.importing(Reason::AwaitingTurtles, self.taken_on.max(self.taken_on.and(marked)))
     }
 
     fn linked(&self, link: &Downstream) -> Target {
@@ -108,16 +99,16 @@ impl Candidate {
         match link.failed(&self.name) {
             Some(failed) => failed,
             None if link.has_joined => link.not_ready(&self.name),
-            None => self.importing("Joining", link.created),
+            None => self.importing(Reason::Joining, link.created),
         }
     }
 
     /// Turtles does nothing while the control plane is down.
-    fn importing(&self, reason: &'static str, since: Option<Time>) -> Target {
+    fn importing(&self, reason: Reason, since: Option<Time>) -> Target {
         if self.control_plane_up {
             Target::new(&self.name, State::Updating, reason).since(since.max(since.and(self.control_plane_changed)))
         } else {
-            Target::new(&self.name, State::NotReady, "ControlPlaneNotReady").since(self.control_plane_changed)
+            Target::new(&self.name, State::NotReady, Reason::ControlPlaneNotReady).since(self.control_plane_changed)
         }
     }
 }

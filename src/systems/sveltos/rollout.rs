@@ -10,7 +10,7 @@ use super::{
     profile::Profile,
     summaries::Summaries,
     summary::Summary,
-    target::{DEPENDENCY_HELD, DEPENDENCY_PENDING, Evidence, QUEUED},
+    target::{Evidence, Reason},
 };
 use crate::{
     model::{Dates, Kind, Need, Observed, Rollout, Since, State, Target, Targets, Time, digest},
@@ -123,8 +123,8 @@ fn dates(profile: &Profile, targets: &[Target]) -> Dates {
     let working = || targets.iter().filter(|target| target.state.is_work());
     // A queue has no date of its own, since the controller rewrites it every ten seconds. It stands
     // still for as long as the clusters ahead of it do.
-    let has_head = working().any(|target| target.reason != QUEUED);
-    let starts = || working().filter(|target| !has_head || target.reason != QUEUED).map(|target| target.since);
+    let has_head = working().any(|target| target.reason != Reason::Queued);
+    let starts = || working().filter(|target| !has_head || target.reason != Reason::Queued).map(|target| target.since);
     let dates = Dates::default().work(starts()).or_started(profile.spec_written);
     let started = match (profile.spec_written, dates.started) {
         _ if profile.suspended => Since::Unknown,
@@ -144,11 +144,11 @@ fn follow_prerequisites(
 ) {
     let progress = summaries.by_cluster.values().filter_map(|summary| summary.released_at).max();
     let mut all = Wait { held: false, progress, deadline: Some(rollout.default_deadline) };
-    for target in targets.iter_mut().filter(|target| target.reason == DEPENDENCY_PENDING) {
+    for target in targets.iter_mut().filter(|target| target.reason == Reason::DependencyPending) {
         let wait = prerequisites.wait(profile, target.name.id());
         if wait.held {
             all.held = true;
-            *target = Target::new(&target.name, State::Paused, DEPENDENCY_HELD);
+            *target = Target::new(&target.name, State::Paused, Reason::DependencyHeld);
         } else {
             all = all.and(wait);
         }
@@ -156,8 +156,8 @@ fn follow_prerequisites(
     let others_hold_slots =
         targets.iter().any(|target| target.state.is_work() && profile.updating.contains(&target.name));
     if all.held && !others_hold_slots {
-        for target in targets.iter_mut().filter(|target| target.reason == QUEUED) {
-            *target = Target::new(&target.name, State::Paused, DEPENDENCY_HELD);
+        for target in targets.iter_mut().filter(|target| target.reason == Reason::Queued) {
+            *target = Target::new(&target.name, State::Paused, Reason::DependencyHeld);
         }
     }
     rollout.borrowed_progress = all.progress;

@@ -11,31 +11,12 @@ use super::{
 };
 use crate::model::{Name, State, Target, Time};
 
-pub const QUEUED: &str = "Queued";
-pub const DEPENDENCY_PENDING: &str = "DependencyPending";
-pub const DEPENDENCY_HELD: &str = "DependencyHeld";
-
-pub const REASONS: &[&str] = &[
-    "ClusterPaused",
-    "SummaryPaused",
-    "DryRun",
-    "ProfilePaused",
-    "Overridden",
-    "OneTime",
-    "ClusterNotReady",
-    "ClusterMissing",
-    "Withdrawing",
-    "Deploying",
-    "HealthCheckPending",
-    "DeploymentDeferred",
-    DEPENDENCY_PENDING,
-    DEPENDENCY_HELD,
-    QUEUED,
-    "AwaitingController",
-    "SummaryWriteFailed",
-    "DeploymentFailed",
-    "Conflict",
-];
+crate::reasons! {
+    Reason:
+    ClusterPaused SummaryPaused DryRun ProfilePaused Overridden OneTime ClusterNotReady ClusterMissing Withdrawing
+    Deploying HealthCheckPending DeploymentDeferred DependencyPending DependencyHeld Queued AwaitingController
+    SummaryWriteFailed DeploymentFailed Conflict
+}
 
 /// An edit that changes nothing on the clusters never moves `lastAppliedTime`. The controller gets
 /// this long to withdraw an old `Provisioned` before it is believed.
@@ -69,23 +50,24 @@ impl Evidence<'_> {
         }
         let in_updating_list = self.profile.updating.contains(self.name);
         match self.cluster {
-            _ if self.lists_decide && in_updating_list => return is(State::Updating, "Deploying"),
-            None => return is(State::NotReady, "ClusterMissing"),
+            _ if self.lists_decide && in_updating_list => return is(State::Updating, Reason::Deploying),
+            None => return is(State::NotReady, Reason::ClusterMissing),
             Some(cluster) if !cluster.ready.value => {
-                return is(State::NotReady, "ClusterNotReady").since(cluster.ready.changed);
+                return is(State::NotReady, Reason::ClusterNotReady).since(cluster.ready.changed);
             }
             Some(_) => {}
         }
         if !matches {
-            return is(State::Updating, "Withdrawing")
+            return is(State::Updating, Reason::Withdrawing)
                 .saying(self.trouble().and_then(|trouble| trouble.message.as_ref()));
         }
         if self.overridden {
-            return is(State::Paused, "Overridden").saying(self.trouble().and_then(|trouble| trouble.message.as_ref()));
+            return is(State::Paused, Reason::Overridden)
+                .saying(self.trouble().and_then(|trouble| trouble.message.as_ref()));
         }
         let one_time = self.profile.sync_mode == SyncMode::OneTime;
         if one_time && !self.handed && self.summary.is_some_and(|summary| summary.provisioned && !summary.deleting) {
-            return is(State::Paused, "OneTime").since(self.profile.spec_written);
+            return is(State::Paused, Reason::OneTime).since(self.profile.spec_written);
         }
         let write_failure = self.profile.write_failures.iter().find(|failure| failure.cluster == *self.name);
         // An entry can outlive the trouble, and the spec that it was about.
@@ -93,17 +75,17 @@ impl Evidence<'_> {
         if let Some(failure) = write_failure.filter(|failure| !self.handed && is_of_this_spec(failure)) {
             // Retries move the time of the failure, and only a cluster with a summary was there for the edit.
             let since = self.summary.and(self.profile.spec_written).or(failure.at);
-            return is(State::Failed, "SummaryWriteFailed")
+            return is(State::Failed, Reason::SummaryWriteFailed)
                 .saying(failure.message.as_ref())
                 .since(self.reachable(since));
         }
         // Under OneTime no newer spec will come, so the first one is still on its way.
         match self.summary.filter(|summary| self.handed || (one_time && !summary.deleting)) {
             Some(summary) => self.deployment(summary, in_updating_list),
-            None if in_updating_list => is(State::Updating, "Deploying").since(self.profile.status_written),
-            None if self.profile.paused => is(State::Paused, "ProfilePaused"),
-            None if self.profile.has_waves() => is(State::Waiting, QUEUED).since(self.wanted_since()),
-            None => is(State::Waiting, "AwaitingController").since(self.wanted_since()),
+            None if in_updating_list => is(State::Updating, Reason::Deploying).since(self.profile.status_written),
+            None if self.profile.paused => is(State::Paused, Reason::ProfilePaused),
+            None if self.profile.has_waves() => is(State::Waiting, Reason::Queued).since(self.wanted_since()),
+            None => is(State::Waiting, Reason::AwaitingController).since(self.wanted_since()),
         }
     }
 
@@ -117,18 +99,18 @@ impl Evidence<'_> {
                 || (last_attempt.is_some() && last_attempt < summary.deployable_written)
         };
         if summary.awaits_dependency && self.trouble().is_none_or(is_outdated) {
-            return is(if holds_slot { State::Updating } else { State::Waiting }, DEPENDENCY_PENDING);
+            return is(if holds_slot { State::Updating } else { State::Waiting }, Reason::DependencyPending);
         }
         let target = match self.trouble() {
             Some(trouble) => match trouble.kind {
-                TroubleKind::Failure => is(State::Failed, "DeploymentFailed"),
-                TroubleKind::Conflict => is(State::Failed, "Conflict"),
-                TroubleKind::HealthCheck => is(State::Updating, "HealthCheckPending"),
-                TroubleKind::Interruption => is(State::Updating, "Deploying"),
+                TroubleKind::Failure => is(State::Failed, Reason::DeploymentFailed),
+                TroubleKind::Conflict => is(State::Failed, Reason::Conflict),
+                TroubleKind::HealthCheck => is(State::Updating, Reason::HealthCheckPending),
+                TroubleKind::Interruption => is(State::Updating, Reason::Deploying),
             }
             .saying(trouble.message.as_ref()),
-            None if summary.deferred && !summary.provisioning => is(State::Updating, "DeploymentDeferred"),
-            None => is(State::Updating, "Deploying"),
+            None if summary.deferred && !summary.provisioning => is(State::Updating, Reason::DeploymentDeferred),
+            None => is(State::Updating, Reason::Deploying),
         };
         target.since(self.reachable(self.deployment_start(summary)))
     }
@@ -137,13 +119,13 @@ impl Evidence<'_> {
         self.summary?.trouble.as_deref()
     }
 
-    fn pause(&self) -> Option<&'static str> {
+    fn pause(&self) -> Option<Reason> {
         if self.profile.sync_mode == SyncMode::DryRun {
-            Some("DryRun")
+            Some(Reason::DryRun)
         } else if self.cluster.is_some_and(|cluster| cluster.paused.value) {
-            Some("ClusterPaused")
+            Some(Reason::ClusterPaused)
         } else {
-            self.summary.is_some_and(|summary| summary.paused).then_some("SummaryPaused")
+            self.summary.is_some_and(|summary| summary.paused).then_some(Reason::SummaryPaused)
         }
     }
 

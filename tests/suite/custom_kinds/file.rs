@@ -79,8 +79,10 @@ fn each_mistake_has_its_line() {
         (with("paused: {allOf: []}"), "7: paused: the list of tests is empty"),
         (with("paused: {path: a, equalsParent: b}"), "7: paused: only a child has a parent"),
         (with("errors: [{reason: Bad, when: a, message: spec.token}]"), "7: message: a message is shown"),
-        (with("name: Nodepool"), "7: name: Nodepool is taken by NodePool of the system karpenter"),
-        (entry(&[COUNTERS]).replace("App", "Bundle"), "5: kind: Bundle is taken by Bundle of the system fleet"),
+        (
+            entry(&[COUNTERS]) + &with("name: APP").replace("version: 1\nkinds:\n", ""),
+            "11: name: APP is taken by App of the system acme",
+        ),
         (entry(&[COUNTERS]).replace("example.com", "apps/v1"), "4: group: expected an API group with no version"),
         (entry(&["paused: a"]), "3: a kind needs counters or children"),
         (entry(&["counters: {total: a}"]), "6: counters: missing field `upToDate`"),

@@ -1,12 +1,8 @@
 use std::{fs, path::PathBuf};
 
 use rollout_exporter::{
-    engine::Selection,
     model::Resource,
-    systems::{
-        self,
-        custom::{self, Definition},
-    },
+    systems::custom::{self, Definition},
 };
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -28,7 +24,7 @@ pub fn file_of(text: &str) -> NamedTempFile {
 /// Each mistake reads `line: text`.
 pub fn load(text: &str) -> Result<Vec<&'static Definition>, Vec<String>> {
     let file = file_of(text);
-    custom::load(&[file.path().to_owned()], &Selection::everything(&systems::built_in()).kinds).map_err(|mistakes| {
+    custom::load(&[file.path().to_owned()]).map_err(|mistakes| {
         mistakes.iter().map(|mistake| format!("{}: {}", mistake.line.unwrap_or(0), mistake.text)).collect()
     })
 }

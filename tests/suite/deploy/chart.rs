@@ -32,8 +32,8 @@ fn watched(manifests: &Manifests) -> BTreeSet<String> {
         let values = manifests.arguments().into_iter().filter_map(|argument| argument.strip_prefix(name));
         values.flat_map(|list| list.split(',')).map(str::to_owned).collect()
     };
-    let everything = Selection::everything(&systems::built_in());
-    let selection = everything.narrow(&flag("--systems="), &flag("--kinds="), &flag("--namespace=")).unwrap();
+    let selection =
+        Selection::of(&systems::built_in(), &flag("--systems="), &flag("--kinds="), &flag("--namespace=")).unwrap();
     let resources = selection.kinds.iter().flat_map(|kind| kind.resources());
     resources
         .filter(|resource| resource.namespaced || selection.namespaces.is_empty())
