@@ -1,6 +1,7 @@
 //! Takes objects from a source, has the systems judge the rollouts that they touch, and keeps a
 //! report of each. It does no I/O, and every method that needs the time is told it.
 
+mod cause;
 mod evaluator;
 mod feed;
 mod feeds;
@@ -10,6 +11,7 @@ mod selection;
 
 use std::{sync::Arc, time::Duration};
 
+pub use cause::Cause;
 pub use feed::{Feed, FeedId, Health};
 pub use feeds::{FeedFailure, FeedStatus, Gap, ResourceReport, Unseen};
 pub use history::Clock;
@@ -181,7 +183,9 @@ impl Engine {
         let evaluators = &mut self.evaluators;
         let resources = self.feeds.reports(&self.kinds, |system, resource| {
             let of_system = evaluators.iter_mut().filter(|evaluator| evaluator.serves(system));
-            of_system.filter_map(|evaluator| evaluator.tally(resource)).max_by_key(|tally| tally.objects)
+            of_system
+                .filter_map(|evaluator| evaluator.object_counts(resource))
+                .max_by_key(|object_counts| object_counts.objects)
         });
         Snapshot { at: now, kinds: self.kinds.clone(), rollouts, feeds: self.feeds.all().to_vec(), resources }
     }

@@ -63,7 +63,7 @@ pub struct Changes {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
+pub struct ObjectCounts {
     pub objects: u64,
     pub undecodable: u64,
 }
@@ -87,5 +87,5 @@ pub trait Sink {
 
     fn set_available(&mut self, is_available: bool);
 
-    fn tally(&self) -> Tally;
+    fn object_counts(&self) -> ObjectCounts;
 }

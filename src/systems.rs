@@ -6,15 +6,15 @@ pub mod capi_cluster;
 mod change;
 pub mod cluster_api;
 pub mod custom;
+pub mod demo;
 pub mod fleet;
 pub mod karpenter;
 mod labels;
 pub mod openshift;
 pub mod rancher;
-pub mod stage;
 pub mod sveltos;
 
-use self::stage::Stage;
+use self::demo::DemoFleet;
 use crate::{
     model::{Id, Kind, Rollout, Time},
     store::Sink,
@@ -61,6 +61,6 @@ pub trait System: Send {
     /// Drops whatever `evaluate` has worked out once for several rollouts, since the tables have changed.
     fn clear_cache(&mut self) {}
 
-    /// Puts on the stage the objects that its part of the demo fleet has at this moment.
-    fn demo(&self, _stage: &mut Stage) {}
+    /// Puts in the fleet the objects that its part of the demo fleet has at this moment.
+    fn demo(&self, _fleet: &mut DemoFleet) {}
 }

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 pub use blind_spots::{BlindSpot, Visibility, describe};
-pub use lookup::{Miss, Wanted};
+pub use lookup::{LookupError, RolloutName};
 pub use rollout::{Rollout, Target};
 
 use crate::{

@@ -90,12 +90,12 @@ fn resources(definition: &Definition, snapshot: &Snapshot) -> Vec<String> {
         else {
             continue;
         };
-        lines.push(match (report.health, report.tally.undecodable) {
-            (Health::Synced, 0) => format!("  {resource}: {} read", report.tally.objects),
-            (Health::Synced, bad) => format!("  {resource}: {} read, {bad} undecodable", report.tally.objects),
+        lines.push(match (report.health, report.object_counts.undecodable) {
+            (Health::Synced, 0) => format!("  {resource}: {} read", report.object_counts.objects),
+            (Health::Synced, bad) => format!("  {resource}: {} read, {bad} undecodable", report.object_counts.objects),
             (health, _) => format!("  {resource}: {}", health.as_str()),
         });
-        if report.tally.objects > 0 {
+        if report.object_counts.objects > 0 {
             lines.extend(unmatched.iter().map(|path| format!("    matched nothing: {path}")));
         }
     }

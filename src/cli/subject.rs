@@ -12,7 +12,7 @@ use super::{
 use crate::{
     engine::Selection,
     model::{Kind, find_kind},
-    view::{Miss, Wanted},
+    view::{LookupError, RolloutName},
 };
 
 #[derive(Clone)]
@@ -38,7 +38,7 @@ impl FromStr for Subject {
 }
 
 impl Subject {
-    pub async fn watch(self, inputs: &Inputs, purpose: Purpose) -> Result<(Wanted, Pipeline)> {
+    pub async fn watch(self, inputs: &Inputs, purpose: Purpose) -> Result<(RolloutName, Pipeline)> {
         let available = inputs.available_systems()?;
         let kind = find_kind(&Selection::everything(&available).kinds, &self.kind).map_err(BadUsage)?;
         let scope = inputs.selection(&available)?;
@@ -50,7 +50,7 @@ impl Subject {
         // The namespace still picks the rollout when its targets must be read from everywhere.
         let namespaces = if kind.fits_in_a_namespace() { namespaces } else { Vec::new() };
         let pipeline = inputs.start(available, Selection { kinds: vec![kind], namespaces }, purpose).await?;
-        Ok((Wanted { kind, namespace, name: self.name }, pipeline))
+        Ok((RolloutName { kind, namespace, name: self.name }, pipeline))
     }
 
     /// Where to look for it. Empty for everywhere.
@@ -74,9 +74,9 @@ impl Subject {
     }
 }
 
-pub fn error(wanted: &Wanted, miss: &Miss) -> anyhow::Error {
+pub fn error(wanted: &RolloutName, miss: &LookupError) -> anyhow::Error {
     match miss {
-        Miss::Ambiguous(_) => BadUsage(format!("{wanted} {miss}; choose one with --namespace")).into(),
+        LookupError::Ambiguous(_) => BadUsage(format!("{wanted} {miss}; choose one with --namespace")).into(),
         _ => anyhow::anyhow!("{wanted} {miss}"),
     }
 }

@@ -1,17 +1,18 @@
 //! Rollouts and targets as text, in the manner of kubectl.
 
-use std::{io::Write, time::Duration};
+use std::{collections::HashSet, io::Write, time::Duration};
 
 use anyhow::Result;
 use tabwriter::TabWriter;
 
 use super::output::{coloured_phase, coloured_state};
 use crate::{
-    model::Time,
+    model::{Time, shorten},
     view::{Rollout, RolloutDetail, RolloutList, Target},
 };
 
 const NOTHING: &str = "-";
+const MESSAGE_WIDTH: usize = 160;
 
 pub fn rollouts(list: &RolloutList) -> Result<String> {
     let row = |rollout: Rollout| {
@@ -23,9 +24,10 @@ pub fn rollouts(list: &RolloutList) -> Result<String> {
             fraction(&rollout),
             age_or_nothing(progress, list.at),
             remaining(&rollout),
+            rollout.cause.unwrap_or_default(),
         ]
     };
-    let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS"].map(str::to_owned);
+    let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS", "CAUSE"].map(str::to_owned);
     columns([heading].into_iter().chain(list.rollouts.iter().map(row)))
 }
 
@@ -40,6 +42,7 @@ pub fn detail(detail: &RolloutDetail) -> Result<String> {
         ("Phase", Some(coloured_phase(rollout.phase))),
         ("Up to date", Some(fraction(rollout))),
         ("Details", Some(remaining(rollout)).filter(|text| !text.is_empty())),
+        ("Cause", rollout.cause.clone()),
         ("Error", rollout.error.as_ref().and_then(|error| error.message.clone())),
         ("Version", rollout.versions.as_ref().map(|versions| versions.desired.clone())),
         ("Last completed", rollout.versions.as_ref().and_then(|versions| versions.last_completed.clone())),
@@ -52,9 +55,32 @@ pub fn detail(detail: &RolloutDetail) -> Result<String> {
         ("Deadline", Some(deadline.unwrap_or_else(|| "off".to_owned()))),
     ];
     let notes = rollout.notes.iter().map(|note| ("Note", Some(note.clone())));
-    let known = facts.into_iter().chain(notes).filter_map(|(label, value)| Some([format!("{label}:"), value?]));
+    let obstacles = rollout.obstacles.iter().map(|obstacle| ("In the way", obstacle.message.clone()));
+    let known = facts
+        .into_iter()
+        .chain(obstacles)
+        .chain(notes)
+        .filter_map(|(label, value)| Some([format!("{label}:"), value?]));
     let summary = columns(known)?;
-    Ok(if targets.sources.is_empty() { summary } else { format!("{summary}\n{}", self::targets(targets.iter(), *at)?) })
+    if targets.sources.is_empty() {
+        return Ok(summary);
+    }
+    Ok(format!("{summary}\n{}{}", self::targets(targets.iter(), *at)?, whole_messages(targets.iter())))
+}
+
+/// Each message that the table shortens, once.
+pub fn whole_messages(targets: impl Iterator<Item = Target>) -> String {
+    let mut seen = HashSet::new();
+    let paragraph = |target: Target| {
+        let text = explanation(&target);
+        (text.len() > MESSAGE_WIDTH && seen.insert(text.clone()))
+            .then(|| format!("\nWhole message of {}: {text}\n", target.identity))
+    };
+    targets.filter_map(paragraph).collect()
+}
+
+fn explanation(target: &Target) -> String {
+    Vec::from_iter([&target.blocked_by, &target.message].into_iter().flatten().map(String::as_str)).join(": ")
 }
 
 pub fn targets(targets: impl Iterator<Item = Target>, now: Time) -> Result<String> {
@@ -64,7 +90,7 @@ pub fn targets(targets: impl Iterator<Item = Target>, now: Time) -> Result<Strin
             coloured_state(target.state),
             target.reason.to_owned(),
             age_or_nothing(target.since, now),
-            target.message.unwrap_or_default(),
+            shorten(&explanation(&target), MESSAGE_WIDTH).into_owned(),
         ]
     };
     let heading = ["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned);

@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     model::{Phase, State},
-    view::{Audience, Miss, Rollout, RolloutDetail, RolloutList},
+    view::{Audience, LookupError, Rollout, RolloutDetail, RolloutList},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -85,7 +85,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
         };
         let outcome = gate.observe(found.as_deref().ok().map(Reading::from), Instant::now());
         match (found, outcome.or(is_late.then_some(Outcome::TimedOut))) {
-            (Err(miss @ Miss::Ambiguous(_)), _) => return Err(subject::error(&wanted, &miss)),
+            (Err(miss @ LookupError::Ambiguous(_)), _) => return Err(subject::error(&wanted, &miss)),
             (_, Some(outcome)) => break (outcome, snapshot),
             (Ok(report), None) => {
                 let rollout = Rollout::new(&report, Audience::Trusted);
@@ -93,7 +93,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
                 let line = standing(&rollout) + &settling.unwrap_or_default();
                 ticker.show(line, rollout.up_to_date.zip(rollout.total))?;
             }
-            (Err(Miss::Blind(visibility)), None) if visibility.is_only_listing() => {
+            (Err(LookupError::Blind(visibility)), None) if visibility.is_only_listing() => {
                 ticker.show(format!("{wanted}: reading the cluster"), None)?;
             }
             (Err(miss), None) => ticker.show(format!("{wanted} {miss}"), None)?,
@@ -144,7 +144,9 @@ fn account(detail: RolloutDetail, most_blockers: usize) -> Result<String> {
     }
     // No line starts with text from an object, which a CI system could take for a command.
     let error = rollout.error.iter().filter_map(|error| Some(("Error", error.message.as_ref()?)));
-    for (label, line) in error.chain(rollout.notes.iter().map(|note| ("Note", note))) {
+    let obstacles = rollout.obstacles.iter().filter_map(|it| Some(("In the way", it.message.as_ref()?)));
+    let cause = rollout.cause.iter().map(|cause| ("Cause", cause));
+    for (label, line) in cause.chain(error).chain(obstacles).chain(rollout.notes.iter().map(|note| ("Note", note))) {
         text += &format!("{label}: {line}\n");
     }
     let mut blockers: Vec<_> = targets.iter().filter(|it| !it.up_to_date || it.state == State::NotReady).collect();

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{Feed, FeedId, Health, Report, Settings, feeds::Feeds, history::History};
 use crate::{
     model::{Deadline, Id, IdMap, Kind, Resource, Rollout, Target, Targets, Time},
-    store::{Changes, Index, Sink, Tally},
+    store::{Changes, Index, ObjectCounts, Sink},
     systems::System,
 };
 
@@ -63,8 +63,8 @@ impl Evaluator {
         }
     }
 
-    pub fn tally(&mut self, resource: &Resource) -> Option<Tally> {
-        self.system.tables().into_iter().rfind(|table| table.resource() == resource).map(|table| table.tally())
+    pub fn object_counts(&mut self, resource: &Resource) -> Option<ObjectCounts> {
+        self.system.tables().into_iter().rfind(|table| table.resource() == resource).map(|table| table.object_counts())
     }
 
     pub fn reports(&self) -> impl Iterator<Item = &Arc<Report>> {

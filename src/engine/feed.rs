@@ -1,7 +1,7 @@
 //! What a source has to deliver, worked out from the inputs of the chosen kinds.
 
 use crate::{
-    model::{Input, Kind, Need, Resource},
+    model::{Input, Kind, Need, Query, Resource},
     store::Scope,
 };
 
@@ -13,7 +13,7 @@ pub struct FeedId(pub(super) Scope);
 pub struct Feed {
     pub id: FeedId,
     pub resource: &'static Resource,
-    pub selector: Option<&'static str>,
+    pub query: Query,
     /// `None` for all that are not excluded.
     pub namespace: Option<String>,
     /// The namespaces that have feeds of their own, where this one covers the rest of the cluster.
@@ -26,21 +26,23 @@ impl Feed {
     /// Inputs share a feed when they ask for the same objects. No namespaces means the whole cluster.
     pub(super) fn plan(kinds: &[&'static Kind], namespaces: &[String]) -> Vec<Self> {
         let mut feeds: Vec<Self> = Vec::new();
-        for &Input { resource, selector, need, crosses_namespaces } in kinds.iter().flat_map(|kind| kind.inputs) {
-            let is_narrowed = resource.namespaced && !namespaces.is_empty();
+        for &Input { resource, query, need, crosses_namespaces, .. } in kinds.iter().flat_map(|kind| kind.inputs) {
+            let is_narrowed = resource.namespaced && !namespaces.is_empty() && query.namespace.is_none();
             let named = namespaces.iter().filter(|_| is_narrowed).map(|namespace| (Some(namespace.clone()), &[][..]));
-            let rest =
-                if is_narrowed { crosses_namespaces.then_some((None, namespaces)) } else { Some((None, &[][..])) };
+            let rest = if is_narrowed {
+                crosses_namespaces.then_some((None, namespaces))
+            } else {
+                Some((query.namespace.map(str::to_owned), &[][..]))
+            };
             for (namespace, excluded) in named.chain(rest) {
                 // Someone who names namespaces may have a Role in each, and no more.
                 let is_optional = need == Need::Optional || !excluded.is_empty();
-                let is_same = |feed: &&mut Self| {
-                    feed.resource == resource && feed.selector == selector && feed.namespace == namespace
-                };
+                let is_same =
+                    |feed: &&mut Self| feed.resource == resource && feed.query == query && feed.namespace == namespace;
                 if let Some(feed) = feeds.iter_mut().find(is_same) {
                     feed.is_optional &= is_optional;
                 } else if let Ok(id) = feeds.len().try_into().map(FeedId) {
-                    feeds.push(Self { id, resource, selector, namespace, excluded: excluded.to_vec(), is_optional });
+                    feeds.push(Self { id, resource, query, namespace, excluded: excluded.to_vec(), is_optional });
                 }
             }
         }
@@ -49,7 +51,7 @@ impl Feed {
 
     pub fn serves(&self, input: &Input) -> bool {
         self.resource == input.resource
-            && self.selector == input.selector
+            && self.query == input.query
             && (self.excluded.is_empty() || input.crosses_namespaces)
     }
 
@@ -57,8 +59,10 @@ impl Feed {
         kind.inputs.iter().any(|input| self.serves(input))
     }
 
+    /// Whether it bears on the rollouts of this namespace, which is empty for a cluster-scoped one.
     pub fn covers(&self, namespace: &str) -> bool {
-        self.namespace.as_ref().is_none_or(|own| own == namespace) && self.excluded.iter().all(|it| it != namespace)
+        let is_own = self.query.namespace.is_some() || self.namespace.as_ref().is_none_or(|own| own == namespace);
+        is_own && self.excluded.iter().all(|it| it != namespace)
     }
 }
 

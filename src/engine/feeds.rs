@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{Feed, FeedId, Health, Settings};
 use crate::{
     model::{Input, Kind, Need, Resource, Rollout, Time},
-    store::Tally,
+    store::ObjectCounts,
 };
 
 /// A resource that cannot be read.
@@ -40,7 +40,7 @@ pub struct ResourceReport {
     /// The worst over the namespaces.
     pub health: Health,
     pub last_contact: Option<Time>,
-    pub tally: Tally,
+    pub object_counts: ObjectCounts,
 }
 
 /// What can be seen of one rollout's inputs.
@@ -197,7 +197,7 @@ impl Feeds {
     pub fn reports(
         &self,
         kinds: &[&'static Kind],
-        mut tally: impl FnMut(&str, &'static Resource) -> Option<Tally>,
+        mut object_counts: impl FnMut(&str, &'static Resource) -> Option<ObjectCounts>,
     ) -> Vec<ResourceReport> {
         let mut reports: Vec<ResourceReport> = Vec::new();
         for kind in kinds {
@@ -218,7 +218,7 @@ impl Feeds {
                         is_optional,
                         health,
                         last_contact: self.of_input(input).map(|status| status.last_contact).min().flatten(),
-                        tally: tally(kind.system, resource).unwrap_or_default(),
+                        object_counts: object_counts(kind.system, resource).unwrap_or_default(),
                     }),
                 }
             }

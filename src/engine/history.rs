@@ -4,6 +4,8 @@ mod clock;
 mod counted;
 mod named;
 
+use std::time::Duration;
+
 pub use clock::Clock;
 
 use self::{counted::CountedHistory, named::NamedHistory};
@@ -16,6 +18,8 @@ pub(super) struct History {
     clock: Clock,
     targets: TargetHistory,
     last_observed_generation: Option<i64>,
+    /// Work on this spec was seen before the present hold.
+    has_worked: bool,
     pub was_stalled: bool,
     pub was_blind: bool,
 }
@@ -23,8 +27,15 @@ pub(super) struct History {
 #[derive(Clone, Copy)]
 struct Observation {
     revision: u64,
-    work_remains: bool,
-    held: bool,
+    activity: Activity,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Activity {
+    Working,
+    /// Some targets lack the spec, and no controller is expected to act.
+    Held,
+    Done,
 }
 
 /// A rollout can switch between the two, as when its Machines go for a moment. Only the progress clock
@@ -48,6 +59,10 @@ impl History {
 
     pub fn observed_generation(&mut self, rollout: &Rollout) -> Option<i64> {
         match rollout.observed? {
+            // A restore from backup starts the generations again, and keeps a status that is about another spec.
+            Observed::At(observed) if rollout.header.generation.is_some_and(|generation| observed > generation) => {
+                Some(rollout.header.generation?.saturating_sub(1).max(0))
+            }
             // Some CRDs default it to -1.
             Observed::At(generation) => Some(*self.last_observed_generation.insert(generation.max(0))),
             Observed::Behind => {
@@ -57,14 +72,24 @@ impl History {
         }
     }
 
-    pub fn observe(&mut self, rollout: &Rollout, work_remains: bool, now: Time) -> Clock {
-        let (revision, held) = (rollout.revision, rollout.is_held());
-        let previous = self.previous.replace(Observation { revision, work_remains, held });
+    pub fn observe(&mut self, rollout: &Rollout, work_remains: bool, deadline: Option<Duration>, now: Time) -> Clock {
+        let some_lack_it = rollout.targets.counts().is_some_and(|counts| counts.up_to_date() < counts.total());
+        let activity = match work_remains {
+            true if !rollout.is_held() => Activity::Working,
+            false if !some_lack_it => Activity::Done,
+            _ => Activity::Held,
+        };
+        let previous = self.previous.replace(Observation { revision: rollout.revision, activity });
         if previous.is_none() {
             self.clock = Clock::rebuilt(rollout.dates, work_remains, now);
         }
-        let new_spec = previous.is_some_and(|previous| previous.revision != revision);
-        let work_began = previous.is_some_and(|it| work_remains && (!it.work_remains || (it.held && !held)));
+        let new_spec = previous.is_some_and(|previous| previous.revision != rollout.revision);
+        let work_began = previous.is_some_and(|previous| match previous.activity {
+            Activity::Working => false,
+            Activity::Held => activity == Activity::Working && !self.resumes(rollout),
+            Activity::Done => work_remains,
+        });
+        let is_resumed = previous.is_some_and(|it| it.activity == Activity::Held) && activity == Activity::Working;
         let mut afresh = previous.is_none() || new_spec || work_began;
 
         match (&rollout.targets, &self.targets) {
@@ -87,21 +112,42 @@ impl History {
             }
             _ => false,
         };
-        if let TargetHistory::Named(history) = &mut self.targets
-            && (afresh || !work_remains)
-        {
-            history.end_stretch();
+        if let TargetHistory::Named(history) = &mut self.targets {
+            if afresh || activity == Activity::Done {
+                history.end_stretch();
+            }
+            if activity == Activity::Working {
+                history.note_work();
+            }
         }
+        self.has_worked = activity == Activity::Working || (self.has_worked && activity == Activity::Held && !new_spec);
         // Progress that went unseen cannot be ruled out, but an outage must not end a stall either.
         let unseen = std::mem::take(&mut self.was_blind) && previous.is_some() && work_remains && !self.was_stalled;
         if new_spec || work_began {
             self.clock = Clock::starting(now);
         } else if progressed || unseen {
-            self.clock = Clock { started: self.clock.started, ..Clock::starting(now) };
+            self.clock.progress(now);
+        } else if is_resumed {
+            self.clock.resume(deadline, now);
         }
-        self.clock.last_progress = self.clock.last_progress.max(rollout.borrowed_progress);
+        if let Some(borrowed) = rollout.borrowed_progress.filter(|at| Some(*at) > self.clock.last_progress) {
+            let assumed = self.clock.assumed;
+            self.clock.progress(borrowed);
+            self.clock.assumed = assumed;
+        }
+        if activity == Activity::Held {
+            self.clock.hold(now);
+        }
         self.clock.limit_to(now);
         self.clock
+    }
+
+    /// Whether the work that follows a hold is the work that was held, and not that of other targets.
+    fn resumes(&self, rollout: &Rollout) -> bool {
+        match &self.targets {
+            TargetHistory::Named(history) => history.resumes(rollout.named_targets()),
+            _ => self.has_worked,
+        }
     }
 
     /// Since when the target has been in its state, and whether that is only when it was first seen.

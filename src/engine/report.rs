@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Clock, Gap, Settings, Unseen, feeds::Coverage, history::History};
+use super::{Cause, Clock, Gap, Settings, Unseen, feeds::Coverage, history::History};
 use crate::model::{
     Counts, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
 };
@@ -39,7 +39,10 @@ pub struct Report {
     pub max_concurrent: Option<u64>,
     pub clock: Clock,
     pub deadline: Option<Duration>,
+    /// What is in the way, unless it is complete or empty.
+    pub cause: Option<Cause>,
     pub error: Option<Fault>,
+    pub obstacles: Vec<Fault>,
     pub versions: Option<Versions>,
     /// Worst first, each with its `since`.
     pub blockers: Vec<Target>,
@@ -75,7 +78,12 @@ impl Report {
     /// For a rollout whose inputs cannot all be read: nothing that may have changed since.
     pub(super) fn blind(rollout: &Rollout, gaps: Vec<Gap>, settings: &Settings) -> Self {
         let counts = rollout.targets.counts().filter(|counts| counts.total() > 0);
-        Self { gaps, counts: counts.map(|counts| counts.all_unknown()), ..Self::bare(rollout, settings) }
+        Self {
+            cause: Some(Cause::of_blindness(&gaps)),
+            gaps,
+            counts: counts.map(|counts| counts.all_unknown()),
+            ..Self::bare(rollout, settings)
+        }
     }
 
     fn bare(rollout: &Rollout, settings: &Settings) -> Self {
@@ -103,7 +111,9 @@ impl Report {
             max_concurrent: None,
             clock: Clock::default(),
             deadline: deadline.unwrap_or(rollout.default_deadline).duration(),
+            cause: None,
             error: None,
+            obstacles: Vec::new(),
             versions: None,
             blockers: Vec::new(),
         }
@@ -120,13 +130,14 @@ impl Report {
         let bare = Self::bare(rollout, settings);
         let counts = rollout.targets.counts();
         let observed_generation = history.observed_generation(rollout);
+        let is_lagging = lag(rollout.header.generation, observed_generation) > Some(0);
         let work_remains = counts.is_some_and(|counts| counts.has_work())
-            || lag(rollout.header.generation, observed_generation) > Some(0)
+            || is_lagging
             || rollout.error.is_some()
             || rollout.unfinished;
-        let clock = history.observe(rollout, work_remains, now);
+        let clock = history.observe(rollout, work_remains, bare.deadline, now);
 
-        let last_allowed = clock.last_progress.zip(bare.deadline).map(|(progress, deadline)| progress.plus(deadline));
+        let last_allowed = bare.deadline.and_then(|deadline| clock.limit(deadline));
         let last_allowed = last_allowed.and(last_allowed.max(rollout.no_stall_before));
         let overdue = last_allowed.is_some_and(|limit| interrupted_at.unwrap_or(now).min(now) > limit);
         let phase = match phase(counts, rollout.is_held(), work_remains, overdue) {
@@ -135,8 +146,7 @@ impl Report {
         };
         history.was_stalled = phase == Phase::Stalled;
 
-        let troubled =
-            rollout.named_targets().iter().filter(|target| !target.is_up_to_date() || target.state == State::NotReady);
+        let troubled = rollout.named_targets().iter().filter(|target| target.is_blocker());
         let (blockers, next_blocker_at) = blockers(
             troubled.map(|target| target.clone().since(history.of_target(target).map(|(since, _)| since))),
             settings.max_blockers,
@@ -148,9 +158,9 @@ impl Report {
             [rollout.recheck_at, stalls_at, next_blocker_at].into_iter().flatten().filter(|at| *at > now).min();
 
         let since = |state| counts.filter(|counts| counts[state] > 0).and(history.since(state));
+        let is_unfinished = !matches!(phase, Phase::Complete | Phase::Empty);
         let report = Self {
             phase,
-            unseen,
             interrupted: interrupted_at.is_some(),
             paused: rollout.paused,
             deleting: rollout.header.deleting,
@@ -163,7 +173,10 @@ impl Report {
             observed_generation,
             max_concurrent: rollout.max_concurrent,
             clock,
+            cause: is_unfinished.then(|| Cause::of(rollout, is_lagging, &unseen)),
+            unseen,
             error: rollout.error.clone(),
+            obstacles: if is_unfinished { rollout.obstacles.clone() } else { Vec::new() },
             versions: rollout.versions.clone(),
             blockers,
             ..bare
@@ -173,7 +186,6 @@ impl Report {
 }
 
 fn lag(generation: Option<i64>, observed: Option<i64>) -> Option<i64> {
-    // A restored object can have observed more generations than it has.
     Some(generation?.saturating_sub(observed?).max(0))
 }
 

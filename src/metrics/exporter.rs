@@ -39,7 +39,7 @@ pub static FAMILIES: &[Family] = &[
         "rollout_exporter_resource_objects",
         "Objects of the resource whose facts are held.",
         &[],
-        Subject::Resource(|report, series| series.labelled([], report.tally.objects as f64)),
+        Subject::Resource(|report, series| series.labelled([], report.object_counts.objects as f64)),
     ),
     Family::gauge(
         "rollout_exporter_resource_status",
@@ -51,7 +51,7 @@ pub static FAMILIES: &[Family] = &[
         "rollout_exporter_resource_undecodable_objects",
         "Objects of the resource that cannot be decoded at present. Their targets or rollouts are unknown.",
         &[],
-        Subject::Resource(|report, series| series.labelled([], report.tally.undecodable as f64)),
+        Subject::Resource(|report, series| series.labelled([], report.object_counts.undecodable as f64)),
     ),
     Family::gauge(
         "rollout_exporter_scrape_duration_seconds",

@@ -10,6 +10,15 @@ const PHASES: [Phase; 6] =
 
 pub static FAMILIES: &[Family] = &[
     Family::gauge(
+        "fleet_rollout_blocked",
+        "1 while the rollout is stalled, held or unknown, with the reason for what is most in its way.",
+        &["reason"],
+        Subject::Rollout(|report, series| {
+            let cause = report.cause.as_ref().filter(|_| report.phase != Phase::Progressing);
+            cause.map_or(Ok(()), |cause| series.labelled([cause.reason], 1.0))
+        }),
+    ),
+    Family::gauge(
         "fleet_rollout_blocker_since_timestamp_seconds",
         "Since when each of the worst targets has been in the way. Failed ones appear at once and others after five minutes, up to --max-blockers.",
         &["target", "state", "reason"],

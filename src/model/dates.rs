@@ -1,5 +1,7 @@
 //! The dates that a system states, from which the engine rebuilds the progress clock after a restart.
 
+use std::time::Duration;
+
 use super::{Target, Time};
 
 /// Since when something has been so.
@@ -35,6 +37,10 @@ pub struct Dates {
     pub started: Since,
     /// The latest timestamp that could be progress, the start of work or the end of a hold.
     pub last_activity: Option<Time>,
+    /// For holds that come and go, such as a schedule: how long they have lasted in all since `last_activity`.
+    pub held: Duration,
+    /// When the latest of those holds ended.
+    pub resumed: Option<Time>,
 }
 
 impl Dates {

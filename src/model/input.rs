@@ -46,11 +46,26 @@ impl fmt::Display for Resource {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Input {
     pub resource: &'static Resource,
-    /// A label selector that spares the API server. Readers still see other objects, in dumps.
-    pub selector: Option<&'static str>,
+    pub query: Query,
     pub need: Need,
     /// A namespaced rollout can have such objects in other namespaces than its own.
     pub crosses_namespaces: bool,
+    /// Its objects hold credentials, so the chart does not grant it. It is read where the caller already may.
+    pub is_sensitive: bool,
+}
+
+/// Asks the API server for less. Readers still get other objects, and whole ones, from dumps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Query {
+    pub labels: Option<&'static str>,
+    pub fields: Option<&'static str>,
+    /// The one namespace that has such objects, wherever the rollout is.
+    pub namespace: Option<&'static str>,
+    pub metadata_only: bool,
+}
+
+impl Query {
+    pub const ALL: Self = Self { labels: None, fields: None, namespace: None, metadata_only: false };
 }
 
 /// What becomes of a rollout when an input cannot be read.
@@ -72,6 +87,6 @@ pub enum Need {
 
 impl Input {
     pub const fn new(resource: &'static Resource, need: Need) -> Self {
-        Self { resource, selector: None, need, crosses_namespaces: false }
+        Self { resource, query: Query::ALL, need, crosses_namespaces: false, is_sensitive: false }
     }
 }

@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Input, Need, Resource, suggest};
+use super::{CommonReason, Input, Need, ReasonText, Resource, suggest};
 
 /// How fast a kind's targets can be expected to move.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,11 +29,19 @@ pub struct Kind {
     pub pace: Pace,
     /// A rollout can need one of them less than its kind says.
     pub inputs: &'static [Input],
-    /// The `NAMES` of each type of reason that it has beside the common one, for the manual and the promised names.
-    pub reasons: &'static [&'static [&'static str]],
+    /// What one target is called, such as "cluster". An added "s" makes it plural.
+    pub target_noun: &'static str,
+    /// The `TEXTS` of each type of reason that it has beside the common one.
+    pub reasons: &'static [&'static [ReasonText]],
 }
 
 impl Kind {
+    /// `None` for a reason that a user's file defines.
+    pub fn words_for(&self, reason: &str) -> Option<&'static str> {
+        let mut texts = self.reasons.iter().copied().flatten().chain(CommonReason::TEXTS);
+        texts.find(|text| text.name == reason).map(|text| text.words).filter(|words| !words.is_empty())
+    }
+
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
         self.inputs.iter().map(|input| input.resource)
     }

@@ -1,14 +1,31 @@
-use std::sync::Arc;
+use std::borrow::Cow;
+
+use internment::ArcIntern;
 
 use super::{printable, redact};
 
-const MAX_CHARS: usize = 300;
+const MAX_BYTES: usize = 4096;
 
-/// Words about a failure, cut short and safe to print. Never a metric label, and never logged.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message {
-    text: Arc<str>,
+/// Words about a failure, safe to print, and stored once however many targets have them. Never a metric
+/// label, and never logged.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Message(ArcIntern<Content>);
+
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Content {
+    text: Box<str>,
     is_upstream: bool,
+}
+
+/// At most `most` bytes. It drops the middle, since a wrapped Go error has its context first and its cause last.
+pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
+    const GAP: &str = " … ";
+    if text.len() <= most {
+        return text.into();
+    }
+    let kept = most.saturating_sub(GAP.len());
+    let (head, tail) = (text.floor_char_boundary(kept / 3), text.ceil_char_boundary(text.len() - (kept - kept / 3)));
+    format!("{}{GAP}{}", &text[..head], &text[tail..]).into()
 }
 
 impl Message {
@@ -23,21 +40,17 @@ impl Message {
     }
 
     fn new(text: &str, is_upstream: bool) -> Option<Self> {
-        let text = text.trim();
-        let short = match text.char_indices().nth(MAX_CHARS) {
-            Some((end, _)) => printable(&text[..end]) + "…",
-            None => printable(text),
-        };
-        (!short.is_empty()).then(|| Self { text: short.into(), is_upstream })
+        let text = printable(&shorten(text.trim(), MAX_BYTES));
+        (!text.is_empty()).then(|| Self(ArcIntern::new(Content { text: text.into(), is_upstream })))
     }
 
     pub fn as_str(&self) -> &str {
-        &self.text
+        &self.0.text
     }
 
     /// It may quote a secret in a form that [`redact`] does not know.
     pub fn is_upstream(&self) -> bool {
-        self.is_upstream
+        self.0.is_upstream
     }
 }
 
@@ -53,9 +66,17 @@ mod tests {
     }
 
     #[test]
+    fn equal_text_is_stored_once() {
+        let [one, other] = ["chart not found", " chart not found\n"].map(|text| Message::upstream(text).unwrap());
+        assert_eq!(one.as_str().as_ptr(), other.as_str().as_ptr());
+    }
+
+    #[test]
     fn escapes_go_and_long_text_is_cut_between_characters() {
         assert_eq!(Message::upstream("a\u{1b}[2J\nb\u{9b}c\u{202e}d").unwrap().as_str(), "a [2J b c d");
-        assert_eq!(Message::upstream(&"é".repeat(400)).unwrap().as_str(), "é".repeat(300) + "…");
+        let long = Message::upstream(&format!("deploy: {}: no such chart", "é".repeat(4000))).unwrap();
+        assert!((4090..=4096).contains(&long.as_str().len()));
+        assert!(long.as_str().starts_with("deploy: é") && long.as_str().ends_with("é: no such chart"));
         assert_eq!(Message::upstream(" \n"), None);
     }
 }

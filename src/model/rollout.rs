@@ -106,11 +106,18 @@ pub enum Observed {
 pub struct Fault {
     pub reason: &'static str,
     pub message: Option<Message>,
+    /// As in [`Target::blocked_by`].
+    pub blocked_by: Option<Message>,
 }
 
 impl Fault {
     pub fn new(reason: impl AsReason, message: Option<Message>) -> Self {
-        Self { reason: reason.as_str(), message }
+        Self { reason: reason.as_str(), message, blocked_by: None }
+    }
+
+    #[must_use]
+    pub fn blocked_by(self, what: &str) -> Self {
+        Self { blocked_by: Message::own(what), ..self }
     }
 }
 
@@ -152,7 +159,10 @@ pub struct Rollout {
     pub paused: bool,
     /// The system says that work remains, whatever the targets look like.
     pub unfinished: bool,
+    /// Work remains while there is one.
     pub error: Option<Fault>,
+    /// What else is in the way, beside the error and the named targets. They explain, and change no phase.
+    pub obstacles: Vec<Fault>,
     pub observed: Option<Observed>,
     /// Changes with a new spec, and not with replicas, budgets or limits. A change restarts the clock.
     pub revision: u64,
@@ -188,6 +198,7 @@ impl Rollout {
             paused: false,
             unfinished: false,
             error: None,
+            obstacles: Vec::new(),
             observed: None,
             revision: 0,
             max_concurrent: None,

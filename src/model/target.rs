@@ -9,9 +9,30 @@ pub struct Target {
     /// When it entered this state, where an object says so. It may err late, never early.
     pub since: Option<Time>,
     pub message: Option<Message>,
+    /// What is in its way, in our own words and the names of objects. Targets that share it are counted together.
+    pub blocked_by: Option<Message>,
+    /// The node whose pods have to go before it can move on.
+    pub drain: Option<Drain>,
     /// Built from the current spec to replace another. Its arrival or loss is never progress.
     pub is_replacement: bool,
     has_current_spec: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Drain {
+    /// Of the kind `Node`.
+    pub node: Name,
+    pub stage: DrainStage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DrainStage {
+    /// Karpenter has yet to pick the node, and tests budgets by rules of its own.
+    KarpenterCandidate,
+    /// Karpenter evicts in tiers, and never evicts a pod that has do-not-disrupt.
+    KarpenterEvicting,
+    /// As `kubectl drain` does.
+    Evicting,
 }
 
 impl Target {
@@ -22,6 +43,8 @@ impl Target {
             reason: reason.as_str(),
             since: None,
             message: None,
+            blocked_by: None,
+            drain: None,
             is_replacement: false,
             has_current_spec: false,
         }
@@ -51,6 +74,17 @@ impl Target {
         Self { message: message.cloned(), ..self }
     }
 
+    /// Anyone may read this, so it must hold no text of upstream's.
+    #[must_use]
+    pub fn blocked_by(self, what: &str) -> Self {
+        Self { blocked_by: Message::own(what), ..self }
+    }
+
+    #[must_use]
+    pub fn draining(self, node: &Name, stage: DrainStage) -> Self {
+        Self { drain: Some(Drain { node: node.clone(), stage }), ..self }
+    }
+
     #[must_use]
     pub fn replacement(self, is_replacement: bool) -> Self {
         Self { is_replacement, ..self }
@@ -58,6 +92,10 @@ impl Target {
 
     pub fn is_up_to_date(&self) -> bool {
         self.state.is_up_to_date(self.has_current_spec)
+    }
+
+    pub fn is_blocker(&self) -> bool {
+        !self.is_up_to_date() || self.state == State::NotReady
     }
 
     /// Sorts the worst state first, and the longest-standing first within it.

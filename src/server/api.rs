@@ -20,7 +20,7 @@ use super::{
 use crate::{
     engine::Report,
     model::{Phase, find_kind, suggest, system_names},
-    view::{Audience, Miss, RolloutDetail, RolloutList, Wanted},
+    view::{Audience, LookupError, RolloutDetail, RolloutList, RolloutName},
 };
 
 const LIST: &str = "/api/v1/rollouts";
@@ -101,14 +101,16 @@ async fn detail(
     let mut engine = app.engine.lock();
     let snapshot = engine.snapshot(app.time.now());
     let kind = find_kind(&snapshot.kinds, &kind).map_err(|message| Error::new(Reason::NotFound, message))?;
-    let wanted = Wanted { kind, namespace: namespaces.pop(), name };
+    let wanted = RolloutName { kind, namespace: namespaces.pop(), name };
     if !namespaces.is_empty() {
         return Err(Error::new(Reason::BadRequest, "give at most one namespace"));
     }
     let report = wanted.find(&snapshot).map_err(|miss| match miss {
-        Miss::Ambiguous(_) => Error::new(Reason::Ambiguous, format!("{wanted} {miss}; choose one with ?namespace=")),
-        Miss::Blind(_) => Error::new(Reason::Unavailable, format!("{wanted} {miss}")),
-        Miss::Missing(_) => Error::new(Reason::NotFound, format!("{wanted} {miss}")),
+        LookupError::Ambiguous(_) => {
+            Error::new(Reason::Ambiguous, format!("{wanted} {miss}; choose one with ?namespace="))
+        }
+        LookupError::Blind(_) => Error::new(Reason::Unavailable, format!("{wanted} {miss}")),
+        LookupError::Missing(_) => Error::new(Reason::NotFound, format!("{wanted} {miss}")),
     })?;
     Ok(encode(RolloutDetail::new(&report, engine.targets(&report, snapshot.at), audience, snapshot.at)))
 }

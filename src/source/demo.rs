@@ -5,7 +5,7 @@ use std::{convert::Infallible, time::Duration};
 use crate::{
     engine::{Engine, SharedEngine},
     model::Time,
-    systems::{self, stage::Stage},
+    systems::{self, demo::DemoFleet},
     wire::Raw,
 };
 
@@ -19,13 +19,13 @@ pub async fn run(engine: SharedEngine) -> Infallible {
 
 /// Gives the engine the fleet as it is at `now`.
 pub fn play(engine: &mut Engine, started: Time, now: Time) {
-    let mut stage = Stage::new(started, now);
+    let mut fleet = DemoFleet::new(started, now);
     for system in systems::built_in() {
-        system.demo(&mut stage);
+        system.demo(&mut fleet);
     }
     for feed in engine.feeds() {
         engine.begin_list(feed.id);
-        for (resource, object) in &stage.objects {
+        for (resource, object) in &fleet.objects {
             let in_scope = feed.covers(object["metadata"]["namespace"].as_str().unwrap_or_default());
             if *resource == feed.resource && in_scope {
                 let version = resource.versions.first().copied().unwrap_or_default();

@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::{Changes, Index, Reader, Scope, Sink, Tally, Unreadable};
+use super::{Changes, Index, ObjectCounts, Reader, Scope, Sink, Unreadable};
 use crate::{
     model::{Id, IdMap, Resource, Time, digest},
     wire::{Meta, Raw, Undecodable},
@@ -212,7 +212,7 @@ impl<R: Reader> Sink for Table<R> {
         self.is_available = is_available;
     }
 
-    fn tally(&self) -> Tally {
-        Tally { objects: self.rows.len() as u64, undecodable: self.undecodable }
+    fn object_counts(&self) -> ObjectCounts {
+        ObjectCounts { objects: self.rows.len() as u64, undecodable: self.undecodable }
     }
 }

@@ -12,7 +12,7 @@ mod spec;
 mod target;
 
 use self::{chart::ChartReader, cluster::ClusterReader, release::ReleaseReader};
-use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
+use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
@@ -41,7 +41,8 @@ static HELM_CHART_PROXY: Kind = Kind {
         Input::new(&RELEASE_PROXIES, Need::Required),
         Input::new(&CAPI_CLUSTERS, Need::Required),
     ],
-    reasons: &[target::Reason::NAMES, chart::Error::NAMES],
+    target_noun: "cluster",
+    reasons: &[target::Reason::TEXTS, chart::Error::TEXTS],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
@@ -75,7 +76,7 @@ impl System for HelmAddOn {
         })
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }

@@ -18,7 +18,7 @@ use self::{machine::MachineReader, pool_reader::PoolReader};
 use super::{
     System,
     capi_cluster::{CAPI_CLUSTERS, CapiCluster},
-    stage::Stage,
+    demo::DemoFleet,
 };
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
@@ -47,7 +47,8 @@ static DEPLOYMENT: Kind = Kind {
     namespaced: true,
     pace: Pace::MACHINES,
     inputs: &[Input::new(&DEPLOYMENTS, Need::Anchor), MACHINE_INPUT, CLUSTER_INPUT],
-    reasons: &[target::Reason::NAMES, machine::FailureReason::NAMES],
+    target_noun: "machine",
+    reasons: &[target::Reason::TEXTS, machine::FailureReason::TEXTS],
 };
 
 static CONTROL_PLANE: Kind = Kind {
@@ -98,8 +99,8 @@ impl System for ClusterApi {
         })
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }
 

@@ -6,7 +6,7 @@ mod demo;
 mod summary;
 
 use self::bundle::{Bundle, BundleReader};
-use super::{Options, System, stage::Stage};
+use super::{Options, System, demo::DemoFleet};
 use crate::{
     model::{Id, Input, Kind, Need, Observed, Pace, Resource, Rollout, Targets, Time},
     store::{Sink, Table, Unreadable},
@@ -25,7 +25,8 @@ static BUNDLE: Kind = Kind {
     namespaced: true,
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&BUNDLES, Need::Anchor)],
-    reasons: &[Reason::NAMES],
+    target_noun: "cluster",
+    reasons: &[Reason::TEXTS],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
@@ -60,8 +61,8 @@ impl System for Fleet {
         })
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }
 

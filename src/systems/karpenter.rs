@@ -15,9 +15,9 @@ mod rollout;
 mod target;
 
 use self::{claim::ClaimReader, node::NodeReader, pool::PoolReader};
-use super::{System, stage::Stage};
+use super::{System, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Query, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
     wire::Meta,
 };
@@ -43,9 +43,10 @@ static NODE_POOL: Kind = Kind {
     inputs: &[
         Input::new(&NODE_POOLS, Need::Anchor),
         Input::new(&NODE_CLAIMS, Need::Required),
-        Input { selector: Some(POOL_LABEL), ..Input::new(&NODES, Need::Required) },
+        Input { query: Query { labels: Some(POOL_LABEL), ..Query::ALL }, ..Input::new(&NODES, Need::Required) },
     ],
-    reasons: &[target::Reason::NAMES],
+    target_noun: "node",
+    reasons: &[target::Reason::TEXTS],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
@@ -79,8 +80,8 @@ impl System for Karpenter {
         })
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }
 

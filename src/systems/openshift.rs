@@ -12,7 +12,7 @@ mod version;
 use std::time::Duration;
 
 use self::{operator::OperatorReader, pool::PoolReader, version::VersionReader};
-use super::{System, stage::Stage};
+use super::{System, demo::DemoFleet};
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
@@ -34,7 +34,8 @@ static CLUSTER_VERSION: Kind = Kind {
     namespaced: false,
     pace: Pace { deadline: Duration::from_hours(1), ..Pace::SOFTWARE },
     inputs: &[Input::new(&CLUSTER_VERSIONS, Need::Anchor), Input::new(&CLUSTER_OPERATORS, Need::Required)],
-    reasons: &[operator::Reason::NAMES, version::Error::NAMES],
+    target_noun: "operator",
+    reasons: &[operator::Reason::TEXTS, version::Error::TEXTS],
 };
 
 static POOL: Kind = Kind {
@@ -43,7 +44,8 @@ static POOL: Kind = Kind {
     group: POOLS.group,
     pace: Pace::MACHINES,
     inputs: &[Input::new(&POOLS, Need::Anchor)],
-    reasons: &[pool::Error::NAMES],
+    target_noun: "node",
+    reasons: &[pool::Error::TEXTS],
     ..CLUSTER_VERSION
 };
 
@@ -79,7 +81,7 @@ impl System for OpenShift {
         Some(rollout.unwrap_or_else(|Unreadable(name)| Rollout::unreadable(kind, name)))
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }

@@ -14,7 +14,7 @@ use self::{
     downstream::DownstreamReader,
     import::{CandidateReader, NamespaceReader},
 };
-use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
+use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table},
@@ -45,14 +45,16 @@ static CLUSTER_IMPORT: Kind = Kind {
         Input::new(&CAPI_CLUSTERS, Need::Anchor),
         Input::new(&NAMESPACES, Need::Required),
     ],
-    reasons: &[import::Reason::NAMES, downstream::Reason::NAMES],
+    target_noun: "cluster",
+    reasons: &[import::Reason::TEXTS, downstream::Reason::TEXTS],
 };
 
 static CLUSTER_AGENT: Kind = Kind {
     name: "ClusterAgent",
     plural: "clusteragents",
     inputs: &[Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor), Input::new(&SETTINGS, Need::Required)],
-    reasons: &[agent::Reason::NAMES, downstream::Reason::NAMES],
+    target_noun: "cluster",
+    reasons: &[agent::Reason::TEXTS, downstream::Reason::TEXTS],
     ..CLUSTER_IMPORT
 };
 
@@ -90,7 +92,7 @@ impl System for Rancher {
         import::evaluate(self, id).or_else(|| agent::evaluate(self, id))
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }

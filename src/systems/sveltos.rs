@@ -25,7 +25,7 @@ use self::{
     profile::{Profile, ProfileReader},
     summary::SummaryReader,
 };
-use super::{System, capi_cluster::CAPI_CLUSTERS, stage::Stage};
+use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
@@ -61,7 +61,8 @@ static CLUSTER_PROFILE: Kind = Kind {
     namespaced: false,
     pace: Pace::SOFTWARE,
     inputs: &inputs(&CLUSTER_PROFILES, &PROFILES),
-    reasons: &[target::Reason::NAMES],
+    target_noun: "cluster",
+    reasons: &[target::Reason::TEXTS],
 };
 
 static PROFILE: Kind = Kind {
@@ -139,7 +140,7 @@ impl System for Sveltos {
         self.prerequisites.take();
     }
 
-    fn demo(&self, stage: &mut Stage) {
-        demo::play(stage);
+    fn demo(&self, fleet: &mut DemoFleet) {
+        demo::play(fleet);
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     model::{Kind, clean_name, printable, suggest},
 };
 
-pub struct Wanted {
+pub struct RolloutName {
     pub kind: &'static Kind,
     /// Without one, the name must be in only one namespace.
     pub namespace: Option<String>,
@@ -16,7 +16,7 @@ pub struct Wanted {
 }
 
 #[derive(Debug)]
-pub enum Miss {
+pub enum LookupError {
     /// It is in each of these namespaces.
     Ambiguous(BTreeSet<String>),
     /// It may exist, for all that can be seen.
@@ -25,8 +25,8 @@ pub enum Miss {
     Missing(String),
 }
 
-impl Wanted {
-    pub fn find(&self, snapshot: &Snapshot) -> Result<Arc<Report>, Miss> {
+impl RolloutName {
+    pub fn find(&self, snapshot: &Snapshot) -> Result<Arc<Report>, LookupError> {
         let reports: Vec<_> = snapshot.rollouts.iter().filter(|report| report.kind == self.kind).collect();
         let (namespace, name) = (self.namespace.as_deref().map(clean_name), clean_name(&self.name));
         let is_wanted = |report: &&Arc<Report>| {
@@ -35,16 +35,18 @@ impl Wanted {
         match reports.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {
             [] => Err(self.explain_absence(snapshot, &reports)),
             [report] => Ok(report.clone()),
-            ref several => Err(Miss::Ambiguous(several.iter().map(|it| it.name.namespace().to_owned()).collect())),
+            ref several => {
+                Err(LookupError::Ambiguous(several.iter().map(|it| it.name.namespace().to_owned()).collect()))
+            }
         }
     }
 
-    fn explain_absence(&self, snapshot: &Snapshot, of_kind: &[&Arc<Report>]) -> Miss {
+    fn explain_absence(&self, snapshot: &Snapshot, of_kind: &[&Arc<Report>]) -> LookupError {
         for anchor in self.kind.anchors() {
             match snapshot.health(anchor) {
-                Some(Health::Absent) => return Miss::Missing(format!("the cluster does not serve {anchor}")),
+                Some(Health::Absent) => return LookupError::Missing(format!("the cluster does not serve {anchor}")),
                 Some(Health::NotInDump) if of_kind.is_empty() => {
-                    return Miss::Missing(format!("the dump lacks {anchor}"));
+                    return LookupError::Missing(format!("the dump lacks {anchor}"));
                 }
                 _ => {}
             }
@@ -52,13 +54,13 @@ impl Wanted {
         // A rollout has no report during a first list. After that, only its anchors can hide it.
         let is_listing = snapshot.feeds.iter().any(|it| it.health == Health::Syncing && it.feed.serves_kind(self.kind));
         if is_listing || self.kind.anchors().any(|anchor| snapshot.health(anchor) > Some(Health::Syncing)) {
-            return Miss::Blind(Visibility::of(snapshot, &[self.kind], &[]));
+            return LookupError::Blind(Visibility::of(snapshot, &[self.kind], &[]));
         }
         if let Some(elsewhere) = of_kind.iter().map(|report| &report.name).filter(|it| it.name() == self.name).min() {
-            return Miss::Missing(format!("did you mean {elsewhere}?"));
+            return LookupError::Missing(format!("did you mean {elsewhere}?"));
         }
         let names = Vec::from_iter(of_kind.iter().map(|report| report.name.name()).collect::<BTreeSet<_>>());
-        Miss::Missing(if names.is_empty() {
+        LookupError::Missing(if names.is_empty() {
             format!("there is no {} in scope", self.kind.name)
         } else {
             suggest(&self.name, &names)
@@ -66,7 +68,7 @@ impl Wanted {
     }
 }
 
-impl fmt::Display for Wanted {
+impl fmt::Display for RolloutName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         f.write_str(&printable(&format!("{}/{namespace}{}", self.kind.name, self.name)))
@@ -74,7 +76,7 @@ impl fmt::Display for Wanted {
 }
 
 /// Reads on from the name of what was wanted.
-impl fmt::Display for Miss {
+impl fmt::Display for LookupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ambiguous(namespaces) => {

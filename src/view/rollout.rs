@@ -40,7 +40,14 @@ pub struct Rollout {
     pub interrupted: bool,
     /// The resources that it needs and that cannot be read.
     pub blind_spots: Vec<BlindSpot>,
+    /// One line on what is in the way, unless it is complete or empty. It holds no text of upstream's, only names.
+    /// The wording may change.
+    pub cause: Option<String>,
+    /// The reason of the first part of `cause`.
+    pub cause_reason: Option<&'static str>,
     pub error: Option<Fault>,
+    /// What else is in the way and belongs to no single target.
+    pub obstacles: Vec<Fault>,
     pub generation: Option<i64>,
     pub observed_generation: Option<i64>,
     /// Generations that the controller has not yet observed.
@@ -89,7 +96,9 @@ pub struct States {
 #[derive(Serialize, JsonSchema)]
 pub struct Fault {
     pub reason: &'static str,
-    /// Upstream's own words, shortened. See `messagesWithheld`.
+    /// The objects that are in the way. The wording may change.
+    pub blocked_by: Option<String>,
+    /// Upstream's own words, up to 4 KiB. See `messagesWithheld`.
     pub message: Option<String>,
 }
 
@@ -123,7 +132,9 @@ pub struct Target {
     pub up_to_date: bool,
     /// When it entered this state. It may err late, never early.
     pub since: Option<Time>,
-    /// Upstream's own words, shortened. See `messagesWithheld`.
+    /// The objects that are in its way. The wording may change.
+    pub blocked_by: Option<String>,
+    /// Upstream's own words, up to 4 KiB. See `messagesWithheld`.
     pub message: Option<String>,
 }
 
@@ -161,6 +172,13 @@ impl States {
     }
 }
 
+impl Fault {
+    fn new(fault: &model::Fault, audience: Audience) -> Self {
+        let [blocked_by, message] = [&fault.blocked_by, &fault.message].map(|text| audience.text(text.as_ref()));
+        Self { reason: fault.reason, blocked_by, message }
+    }
+}
+
 impl Target {
     pub fn new(target: &model::Target, audience: Audience) -> Self {
         Self {
@@ -169,6 +187,7 @@ impl Target {
             reason: target.reason,
             up_to_date: target.is_up_to_date(),
             since: target.since,
+            blocked_by: audience.text(target.blocked_by.as_ref()),
             message: audience.text(target.message.as_ref()),
         }
     }
@@ -198,10 +217,10 @@ impl Rollout {
             unreadable: report.unreadable,
             partial: report.is_partial(),
             interrupted: report.interrupted,
-            error: report
-                .error
-                .as_ref()
-                .map(|error| Fault { reason: error.reason, message: audience.text(error.message.as_ref()) }),
+            cause: report.cause.as_ref().map(|cause| cause.line.to_string()),
+            cause_reason: report.cause.as_ref().map(|cause| cause.reason),
+            error: report.error.as_ref().map(|error| Fault::new(error, audience)),
+            obstacles: report.obstacles.iter().map(|obstacle| Fault::new(obstacle, audience)).collect(),
             generation: report.generation,
             observed_generation: report.observed_generation,
             generation_lag: report.generation_lag(),

@@ -51,7 +51,15 @@ fn each_system_page_names_its_kinds_reasons_and_resources() {
         let path = format!("docs/systems/{}.md", kind.system);
         let page = fs::read_to_string(project_path(&path)).unwrap_or_else(|error| panic!("{path}: {error}"));
         let resources = kind.resources().map(ToString::to_string);
-        for word in kind.reasons.concat().iter().chain([&kind.name]).map(ToString::to_string).chain(resources) {
+        for word in kind
+            .reasons
+            .concat()
+            .iter()
+            .map(|reason| reason.name)
+            .chain([kind.name])
+            .map(str::to_owned)
+            .chain(resources)
+        {
             assert!(page.contains(&format!("`{word}`")), "{path} does not mention `{word}`");
         }
     }

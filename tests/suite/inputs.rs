@@ -16,7 +16,7 @@ fn two_users_of_one_resource_each_get_the_objects_that_they_ask_for() {
     available.push(define(every_node).system());
     let selection = Selection::everything(&available);
     let engine = Engine::new(available, selection, Settings::default(), World::start_time());
-    let selectors = engine.feeds().into_iter().filter(|feed| feed.resource == &NODES).map(|feed| feed.selector);
+    let selectors = engine.feeds().into_iter().filter(|feed| feed.resource == &NODES).map(|feed| feed.query.labels);
     assert_eq!(Vec::from_iter(selectors), [Some("karpenter.sh/nodepool"), None]);
 }
 

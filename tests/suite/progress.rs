@@ -25,7 +25,8 @@ static SCRIPT: Kind = Kind {
     namespaced: false,
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
-    reasons: &[Reason::NAMES],
+    target_noun: "target",
+    reasons: &[Reason::TEXTS],
 };
 
 rollout_exporter::reasons!(Reason: Scripted);

@@ -6,7 +6,7 @@ use flate2::read::GzDecoder;
 use rollout_exporter::{
     engine::Selection,
     model::{Resource, Time},
-    systems::{self, stage::Stage},
+    systems::{self, demo::DemoFleet},
 };
 use serde_json::{Value, json};
 
@@ -100,7 +100,7 @@ fn a_deadline_for_one_kind_wins_over_one_for_all() {
 
 #[test]
 fn exporters_that_split_the_work_serve_together_what_one_serves() {
-    let mut stage = Stage::new(Time::now(), Time::now());
+    let mut stage = DemoFleet::new(Time::now(), Time::now());
     systems::built_in().iter().for_each(|system| system.demo(&mut stage));
     let kinds = Selection::everything(&systems::built_in()).kinds;
     let typed = |(resource, object): &(&Resource, Value)| {

@@ -30,10 +30,10 @@ fn metric_names(names: &mut BTreeSet<String>) {
     names.extend(State::ALL.map(|state| format!("state {}", state.as_str())));
     names.extend(Phase::ALL.map(|phase| format!("phase {}", phase.as_str())));
     names.extend(Health::NAMES.map(|status| format!("status {status}")));
-    names.extend(CommonReason::NAMES.iter().map(|reason| format!("reason {reason}")));
+    names.extend(CommonReason::TEXTS.iter().map(|reason| reason.name).map(|reason| format!("reason {reason}")));
     for kind in Selection::everything(&systems::built_in()).kinds {
         names.insert(format!("kind {} {}", kind.system, kind.name));
-        names.extend(kind.reasons.concat().iter().map(|reason| format!("reason {} {reason}", kind.name)));
+        names.extend(kind.reasons.concat().iter().map(|reason| format!("reason {} {}", kind.name, reason.name)));
     }
 }
 

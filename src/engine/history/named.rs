@@ -28,6 +28,8 @@ struct Record {
     failing_since: Option<Time>,
     /// Its becoming up to date, or its going, would be progress.
     outdated: bool,
+    /// It has been waiting, updating or failed in this stretch of work, outside any hold.
+    has_had_work: bool,
     /// When it joined, if that was during this stretch of work.
     joined: Option<Time>,
 }
@@ -89,6 +91,7 @@ impl NamedHistory {
             assumed: continued.map_or(is_new && stated.is_none(), |old| old.assumed),
             failing_since: continued.and_then(|old| old.failing_since).or(failed_now).map(|time| time.min(now)),
             outdated,
+            has_had_work: old.is_some_and(|old| old.has_had_work),
             joined: if is_new { Some(now) } else { old.and_then(|old| old.joined) },
         }
     }
@@ -96,7 +99,17 @@ impl NamedHistory {
     /// Lets each target count as progress again.
     pub fn end_stretch(&mut self) {
         self.counted = IdSet::default();
-        self.records.values_mut().for_each(|record| record.joined = None);
+        self.records.values_mut().for_each(|record| (record.joined, record.has_had_work) = (None, false));
+    }
+
+    pub fn note_work(&mut self) {
+        self.records.values_mut().for_each(|record| record.has_had_work |= record.state.is_work());
+    }
+
+    /// Whether any target that has work also had work before the hold.
+    pub fn resumes(&self, targets: &[Target]) -> bool {
+        let mut working = targets.iter().filter(|target| target.state.is_work());
+        working.any(|target| self.records.get(&target.name.id()).is_some_and(|record| record.has_had_work))
     }
 
     /// Since when the target has been in its state, and whether that is only when it was first seen.

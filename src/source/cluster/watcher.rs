@@ -109,10 +109,10 @@ impl Watcher {
     }
 
     async fn get(&self, verb: &'static str, parameters: &[(&str, &str)], patience: Duration) -> Result<Reply, Failure> {
-        let Feed { resource, namespace, selector, .. } = &self.feed;
+        let Feed { resource, namespace, query, .. } = &self.feed;
         let root = resource.api_path(&self.endpoint.version);
         let scope = namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-        let pairs = parameters.iter().copied().chain(selector.map(|selector| ("labelSelector", selector)));
+        let pairs = parameters.iter().copied().chain(query.labels.map(|selector| ("labelSelector", selector)));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         let path = format!("{root}{scope}/{}?{query}", &*self.endpoint.plural);
         self.context

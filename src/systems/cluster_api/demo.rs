@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CONTROL_PLANES, DEPLOYMENTS, MACHINES};
-use crate::{model::Time, systems::stage::Stage};
+use crate::{model::Time, systems::demo::DemoFleet};
 
 const NAMESPACE: &str = "clusters";
 const WORKERS: u64 = 6;
@@ -12,32 +12,32 @@ const STEP_SECONDS: u64 = 24;
 /// Until the controller observes an edit.
 const LAG_SECONDS: u64 = 10;
 
-pub fn play(stage: &mut Stage) {
-    workers(stage);
-    let long_ago = stage.minutes_before(4000);
+pub fn play(fleet: &mut DemoFleet) {
+    workers(fleet);
+    let long_ago = fleet.minutes_before(4000);
 
     let mut control_plane = pool("prod-control-plane", 4, 3, false, long_ago);
     control_plane["spec"]["version"] = "v1.34.2".into();
-    stage.put(&CONTROL_PLANES, control_plane);
+    fleet.put(&CONTROL_PLANES, control_plane);
     for index in 0..3 {
         let mut machine = machine("prod-control-plane", 4, index, [true, true], long_ago);
         machine["metadata"]["labels"] = Value::Null;
         machine["metadata"]["ownerReferences"] = json!([{"kind": CONTROL_PLANES.kind, "name": "prod-control-plane"}]);
-        stage.put(&MACHINES, machine);
+        fleet.put(&MACHINES, machine);
     }
 
     let mut storage = pool("prod-storage", 3, 3, true, long_ago);
     storage["spec"]["rollout"] = json!({"strategy": {"type": "OnDelete"}});
-    stage.put(&DEPLOYMENTS, storage);
+    fleet.put(&DEPLOYMENTS, storage);
     for index in 0..3 {
-        stage.put(&MACHINES, machine("prod-storage", 2, index, [index == 0, true], long_ago));
+        fleet.put(&MACHINES, machine("prod-storage", 2, index, [index == 0, true], long_ago));
     }
 }
 
 /// A new machine image every three minutes.
-fn workers(stage: &mut Stage) {
+fn workers(fleet: &mut DemoFleet) {
     const NAME: &str = "prod-workers";
-    let cycle = stage.cycle(180, LAG_SECONDS + 2 * STEP_SECONDS);
+    let cycle = fleet.cycle(180, LAG_SECONDS + 2 * STEP_SECONDS);
     let generation = cycle.round + 7;
     let running_for = cycle.elapsed.checked_sub(LAG_SECONDS);
     let replaced = running_for.map_or(0, |seconds| seconds / STEP_SECONDS).min(WORKERS);
@@ -45,11 +45,11 @@ fn workers(stage: &mut Stage) {
 
     let mut workers = pool(NAME, generation, WORKERS, running_for.is_some() && replaced < WORKERS, cycle.began);
     workers["status"]["observedGeneration"] = (generation - u64::from(running_for.is_none())).into();
-    stage.put(&DEPLOYMENTS, workers);
+    fleet.put(&DEPLOYMENTS, workers);
     for index in 0..WORKERS {
         let built = cycle.at(LAG_SECONDS + index * STEP_SECONDS);
         if running_for.is_some() && index <= replaced {
-            stage.put(&MACHINES, machine(NAME, generation, index, [true, index < replaced || is_draining], built));
+            fleet.put(&MACHINES, machine(NAME, generation, index, [true, index < replaced || is_draining], built));
         }
         if index >= replaced {
             let mut old = machine(NAME, generation - 1, index, [running_for.is_none(), true], cycle.began);
@@ -57,7 +57,7 @@ fn workers(stage: &mut Stage) {
                 old["metadata"]["deletionTimestamp"] =
                     json!(cycle.at(LAG_SECONDS + index * STEP_SECONDS + STEP_SECONDS / 2));
             }
-            stage.put(&MACHINES, old);
+            fleet.put(&MACHINES, old);
         }
     }
 }

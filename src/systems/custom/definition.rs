@@ -7,7 +7,7 @@ use super::{
     predicate::{Test, View, Whose},
     word::{Camel, Group, LabelKey, Slug},
 };
-use crate::model::{Input, Kind, Need, Pace, Resource};
+use crate::model::{Input, Kind, Need, Pace, Query, Resource};
 
 pub struct Definition {
     pub kind: &'static Kind,
@@ -49,6 +49,7 @@ impl Definition {
             namespaced: resource.namespaced,
             pace: Pace::SOFTWARE,
             inputs: [Input::new(resource, Need::Anchor)].into_iter().chain(child_input).collect::<Vec<_>>().leak(),
+            target_noun: "target",
             reasons: &[],
         });
         leak(Self { kind, resource, child_resource, entry, plans, is_dated })
@@ -90,7 +91,11 @@ fn child_input(children: &'static Children, parents: &Resource) -> Input {
     let resource = leak(resource(group, kind, plural.as_ref(), *scope, prefer_version.as_ref()));
     Input {
         // Children of the parent's own kind share its watch.
-        selector: parent_label.as_ref().map(LabelKey::as_str).filter(|_| resource != parents),
+        query: Query {
+            labels: parent_label.as_ref().map(LabelKey::as_str).filter(|_| resource != parents),
+            ..Query::ALL
+        },
+        is_sensitive: false,
         crosses_namespaces: parent_namespace_label.is_some(),
         ..Input::new(resource, Need::Required)
     }

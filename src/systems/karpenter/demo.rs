@@ -3,73 +3,73 @@
 use serde_json::{Value, json};
 
 use super::{NODE_CLAIMS, NODE_POOLS, NODES, POOL_LABEL};
-use crate::{model::Time, systems::stage::Stage};
+use crate::{model::Time, systems::demo::DemoFleet};
 
 const STEP_SECONDS: u64 = 20;
 
-pub fn play(stage: &mut Stage) {
-    rolling(stage);
-    held(stage);
-    settled(stage);
+pub fn play(fleet: &mut DemoFleet) {
+    rolling(fleet);
+    held(fleet);
+    settled(fleet);
 }
 
 /// An edit every four minutes, which takes a moment to be seen and replaces two nodes at a time.
-fn rolling(stage: &mut Stage) {
+fn rolling(fleet: &mut DemoFleet) {
     const NOTICED_AFTER: u64 = 6;
-    let cycle = stage.cycle(240, 50);
-    let (noticed, long_ago) = (cycle.at(NOTICED_AFTER), stage.minutes_before(600));
+    let cycle = fleet.cycle(240, 50);
+    let (noticed, long_ago) = (cycle.at(NOTICED_AFTER), fleet.minutes_before(600));
     let (old, new) = (cycle.round + 1, cycle.round + 2);
-    let observed = if stage.now < noticed { old } else { new };
-    put_pool(stage, "general", (new, observed), cycle.began, "2");
+    let observed = if fleet.now < noticed { old } else { new };
+    put_pool(fleet, "general", (new, observed), cycle.began, "2");
     for slot in 0..16 {
         let picked = NOTICED_AFTER + slot / 2 * STEP_SECONDS;
         let [picked, replaced, gone] = [0, STEP_SECONDS / 2, STEP_SECONDS].map(|after| cycle.at(picked + after));
-        if stage.now < gone {
+        if fleet.now < gone {
             let mut machine = Machine::ready("general", old, slot, long_ago);
-            if stage.now >= noticed {
+            if fleet.now >= noticed {
                 machine.set("Drifted", "NodePoolDrifted", noticed);
             }
-            if stage.now >= picked {
+            if fleet.now >= picked {
                 machine.set("DisruptionReason", "Drifted", picked);
             }
-            if stage.now >= replaced {
+            if fleet.now >= replaced {
                 machine.claim["metadata"]["deletionTimestamp"] = json!(replaced);
             }
-            machine.put(stage);
+            machine.put(fleet);
         }
-        if stage.now >= replaced {
-            Machine::ready("general", new, slot, replaced).put(stage);
-        } else if stage.now >= picked {
-            Machine::launched("general", new, slot, picked).put(stage);
+        if fleet.now >= replaced {
+            Machine::ready("general", new, slot, replaced).put(fleet);
+        } else if fleet.now >= picked {
+            Machine::launched("general", new, slot, picked).put(fleet);
         }
     }
 }
 
 /// A new machine image has reached all but two nodes, which must not be disrupted.
-fn held(stage: &mut Stage) {
+fn held(fleet: &mut DemoFleet) {
     let (long_ago, published, replaced) =
-        (stage.minutes_before(20_000), stage.minutes_before(300), stage.minutes_before(240));
-    put_pool(stage, "gpu", (3, 3), long_ago, "10%");
+        (fleet.minutes_before(20_000), fleet.minutes_before(300), fleet.minutes_before(240));
+    put_pool(fleet, "gpu", (3, 3), long_ago, "10%");
     for slot in 0..6 {
         let mut machine = Machine::ready("gpu", 3, slot, if slot < 2 { long_ago } else { replaced });
         if slot < 2 {
             machine.set("Drifted", "AMIDrift", published);
             machine.node["metadata"]["annotations"] = json!({"karpenter.sh/do-not-disrupt": "true"});
         }
-        machine.put(stage);
+        machine.put(fleet);
     }
 }
 
 /// Up to date, although one node has stopped answering.
-fn settled(stage: &mut Stage) {
-    let long_ago = stage.minutes_before(9000);
-    put_pool(stage, "spot", (2, 2), long_ago, "20%");
+fn settled(fleet: &mut DemoFleet) {
+    let long_ago = fleet.minutes_before(9000);
+    put_pool(fleet, "spot", (2, 2), long_ago, "20%");
     for slot in 0..12 {
         let mut machine = Machine::ready("spot", 2, slot, long_ago);
         if slot == 0 {
-            machine.node["status"]["conditions"][0] = condition("Ready", "Unknown", "", stage.minutes_before(12));
+            machine.node["status"]["conditions"][0] = condition("Ready", "Unknown", "", fleet.minutes_before(12));
         }
-        machine.put(stage);
+        machine.put(fleet);
     }
 }
 
@@ -81,7 +81,7 @@ fn hashed(generation: u64) -> Value {
     json!({"karpenter.sh/nodepool-hash": generation.to_string(), "karpenter.sh/nodepool-hash-version": "v3"})
 }
 
-fn put_pool(stage: &mut Stage, name: &str, (generation, observed): (u64, u64), edited: Time, budget: &str) {
+fn put_pool(fleet: &mut DemoFleet, name: &str, (generation, observed): (u64, u64), edited: Time, budget: &str) {
     let seen = |r#type| json!({"type": r#type, "status": "True", "observedGeneration": observed});
     let pool = json!({
         "metadata": {
@@ -94,7 +94,7 @@ fn put_pool(stage: &mut Stage, name: &str, (generation, observed): (u64, u64), e
         },
         "status": {"conditions": [seen("ValidationSucceeded"), seen("NodeClassReady")]},
     });
-    stage.put(&NODE_POOLS, pool);
+    fleet.put(&NODE_POOLS, pool);
 }
 
 /// A claim and its Node.
@@ -127,8 +127,8 @@ impl Machine {
         }
     }
 
-    fn put(self, stage: &mut Stage) {
-        stage.put(&NODE_CLAIMS, self.claim);
-        stage.put(&NODES, self.node);
+    fn put(self, fleet: &mut DemoFleet) {
+        fleet.put(&NODE_CLAIMS, self.claim);
+        fleet.put(&NODES, self.node);
     }
 }

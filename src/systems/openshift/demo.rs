@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{CLUSTER_OPERATORS, CLUSTER_VERSIONS, POOLS, operator::MACHINE_CONFIG};
 use crate::{
     model::{Deadline, Time},
-    systems::stage::Stage,
+    systems::demo::DemoFleet,
 };
 
 /// In the order in which they update.
@@ -27,14 +27,14 @@ const OPERATOR_SECONDS: u64 = 15;
 const WORKERS: u64 = 12;
 const WORKER_SECONDS: u64 = 12;
 
-pub fn play(stage: &mut Stage) {
-    update(stage);
-    workers(stage);
-    stage.put(&POOLS, pool("master", 4, [3, 3, 0]));
+pub fn play(fleet: &mut DemoFleet) {
+    update(fleet);
+    workers(fleet);
+    fleet.put(&POOLS, pool("master", 4, [3, 3, 0]));
 
     let mut paused = pool("infra", 6, [3, 0, 0]);
     paused["spec"]["paused"] = true.into();
-    stage.put(&POOLS, paused);
+    fleet.put(&POOLS, paused);
 
     let mut broken = pool("gpu", 3, [2, 2, 0]);
     broken["metadata"]["annotations"] = json!({Deadline::ANNOTATION: "off"});
@@ -43,29 +43,29 @@ pub fn play(stage: &mut Stage) {
         "status": "True",
         "message": "Failed to render configuration for pool gpu: parsing Ignition config failed: unknown version",
     }]);
-    stage.put(&POOLS, broken);
+    fleet.put(&POOLS, broken);
 }
 
 /// A new patch release every four minutes. One operator has been degraded since the last.
-fn update(stage: &mut Stage) {
-    let cycle = stage.cycle(240, 4 * OPERATOR_SECONDS + 1);
+fn update(fleet: &mut DemoFleet) {
+    let cycle = fleet.cycle(240, 4 * OPERATOR_SECONDS + 1);
     let [old, new] = [0, 1].map(|step| format!("4.19.{}", 7 + cycle.round + step));
     let finished = cycle.elapsed / OPERATOR_SECONDS;
-    let long_ago = stage.minutes_before(9000);
+    let long_ago = fleet.minutes_before(9000);
     for (turn, name) in (0..).zip(OPERATORS) {
         let changed = if turn > finished { long_ago } else { cycle.at(finished.min(turn + 1) * OPERATOR_SECONDS) };
         let conditions = [
             condition("Available", true, long_ago),
             condition("Progressing", turn == finished, changed),
-            condition("Degraded", turn == 0, stage.minutes_before(20)),
+            condition("Degraded", turn == 0, fleet.minutes_before(20)),
         ];
         let versions = json!([{"name": "operator", "version": if turn < finished || turn == 0 { &new } else { &old }}]);
         let annotations = json!({"include.release.openshift.io/self-managed-high-availability": "true"});
         let metadata = json!({"name": name, "annotations": annotations});
         let status = json!({"versions": versions, "conditions": conditions});
-        stage.put(&CLUSTER_OPERATORS, json!({"metadata": metadata, "status": status}));
+        fleet.put(&CLUSTER_OPERATORS, json!({"metadata": metadata, "status": status}));
     }
-    stage.put(&CLUSTER_OPERATORS, json!({"metadata": {"name": "aro"}}));
+    fleet.put(&CLUSTER_OPERATORS, json!({"metadata": {"name": "aro"}}));
 
     let state = if finished < OPERATORS.len() as u64 { "Partial" } else { "Completed" };
     let history = json!([
@@ -78,18 +78,18 @@ fn update(stage: &mut Stage) {
         "spec": {"desiredUpdate": {"version": new}},
         "status": {"observedGeneration": generation, "desired": {"version": new}, "history": history},
     });
-    stage.put(&CLUSTER_VERSIONS, version);
+    fleet.put(&CLUSTER_VERSIONS, version);
 }
 
 /// A new configuration every three minutes, one node at a time.
-fn workers(stage: &mut Stage) {
-    let cycle = stage.cycle(180, 5 * WORKER_SECONDS);
+fn workers(fleet: &mut DemoFleet) {
+    let cycle = fleet.cycle(180, 5 * WORKER_SECONDS);
     let updated = (cycle.elapsed / WORKER_SECONDS).min(WORKERS);
     let mut workers = pool("worker", cycle.round + 5, [WORKERS, updated, u64::from(updated < WORKERS)]);
     let status_write = json!({"time": cycle.at(updated * WORKER_SECONDS), "fieldsV1": {"f:status": {}}});
     workers["metadata"]["managedFields"] = json!([status_write]);
     workers["status"]["conditions"] = json!([condition("Updated", updated == WORKERS, cycle.began)]);
-    stage.put(&POOLS, workers);
+    fleet.put(&POOLS, workers);
 }
 
 fn condition(r#type: &str, holds: bool, since: Time) -> Value {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::Time,
-    systems::{capi_cluster::CAPI_CLUSTERS, stage::Stage},
+    systems::{capi_cluster::CAPI_CLUSTERS, demo::DemoFleet},
 };
 
 const NAMESPACE: &str = "tenants";
@@ -18,31 +18,31 @@ const AGENT: &str = "rancher/rancher-agent:v2.15.0";
 const OLD_AGENT: &str = "rancher/rancher-agent:v2.14.3";
 const SECONDS_TO_JOIN: u64 = 40;
 
-pub fn play(stage: &mut Stage) {
-    stage.put(&SETTINGS, json!({"metadata": {"name": IMAGE_SETTING}, "default": AGENT}));
-    stage.put(
+pub fn play(fleet: &mut DemoFleet) {
+    fleet.put(&SETTINGS, json!({"metadata": {"name": IMAGE_SETTING}, "default": AGENT}));
+    fleet.put(
         &NAMESPACES,
         json!({"metadata": {"name": NAMESPACE, "labels": {IMPORT_LABEL: "true", "team": "tenancy"}}}),
     );
-    tenants(stage);
+    tenants(fleet);
     for number in 1..=5 {
         let offline = number == 5;
-        let mut cluster = downstream(&format!("c-m-shop{number}"), "retail", !offline, stage.minutes_before(35));
+        let mut cluster = downstream(&format!("c-m-shop{number}"), "retail", !offline, fleet.minutes_before(35));
         cluster["spec"]["displayName"] = format!("shop-{number}").into();
         cluster["status"]["agentImage"] = if offline { OLD_AGENT } else { AGENT }.into();
-        stage.put(&MANAGEMENT_CLUSTERS, cluster);
+        fleet.put(&MANAGEMENT_CLUSTERS, cluster);
     }
 }
 
 /// Three old clusters, and three that are built and imported anew every four minutes.
-fn tenants(stage: &mut Stage) {
-    let cycle = stage.cycle(240, SECONDS_TO_JOIN + 5);
+fn tenants(fleet: &mut DemoFleet) {
+    let cycle = fleet.cycle(240, SECONDS_TO_JOIN + 5);
     for number in 1..=6_u64 {
         let (name, place) = (format!("tenant-{number}"), number.saturating_sub(3));
-        let created = if place == 0 { stage.minutes_before(9000) } else { cycle.began };
+        let created = if place == 0 { fleet.minutes_before(9000) } else { cycle.began };
         let available = json!({"type": "ControlPlaneAvailable", "status": "True", "lastTransitionTime": created});
         let metadata = json!({"name": name, "namespace": NAMESPACE});
-        stage.put(&CAPI_CLUSTERS, json!({"metadata": metadata, "status": {"conditions": [available]}}));
+        fleet.put(&CAPI_CLUSTERS, json!({"metadata": metadata, "status": {"conditions": [available]}}));
 
         let joined = cycle.elapsed >= place * SECONDS_TO_JOIN;
         let mut cluster = downstream(&format!("c-tnt0{number}"), "fleet-default", joined, created);
@@ -50,7 +50,7 @@ fn tenants(stage: &mut Stage) {
         cluster["metadata"]["creationTimestamp"] = json!(created);
         cluster["spec"]["displayName"] = name.into();
         cluster["status"]["agentImage"] = if joined { AGENT } else { "" }.into();
-        stage.put(&MANAGEMENT_CLUSTERS, cluster);
+        fleet.put(&MANAGEMENT_CLUSTERS, cluster);
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CLUSTER_PROFILES, SUMMARIES, SVELTOS_CLUSTERS};
-use crate::{model::Time, systems::stage::Stage};
+use crate::{model::Time, systems::demo::DemoFleet};
 
 const NAMESPACE: &str = "fleet";
 const CLUSTERS: usize = 24;
@@ -17,25 +17,25 @@ struct Deployment {
     feature: Value,
 }
 
-pub fn play(stage: &mut Stage) {
+pub fn play(fleet: &mut DemoFleet) {
     let edge: Vec<_> = (1..=CLUSTERS).map(|number| format!("edge-{number:02}")).collect();
     let stores: Vec<_> = (1..=6).map(|number| format!("store-{number:02}")).collect();
     for name in edge.iter().chain(&stores) {
-        let metadata = metadata(name, 2, stage.minutes_before(600));
+        let metadata = metadata(name, 2, fleet.minutes_before(600));
         let paused = stores[4..].contains(name);
-        stage.put(
+        fleet.put(
             &SVELTOS_CLUSTERS,
             json!({"metadata": metadata, "spec": {"paused": paused}, "status": {"ready": true}}),
         );
     }
-    healthy(stage, &edge);
-    held(stage, &stores);
-    stalled(stage, &edge[..12]);
+    healthy(fleet, &edge);
+    held(fleet, &stores);
+    stalled(fleet, &edge[..12]);
 }
 
 /// A new chart version every two minutes, a quarter of the fleet at a time.
-fn healthy(stage: &mut Stage, clusters: &[String]) {
-    let cycle = stage.cycle(120, WAVE_SECONDS + 1);
+fn healthy(fleet: &mut DemoFleet, clusters: &[String]) {
+    let cycle = fleet.cycle(120, WAVE_SECONDS + 1);
     let version = |round| format!("4.{}.0", 10 + round);
     let finished_waves = (cycle.elapsed / WAVE_SECONDS) as usize;
     let deployment = |index: usize| {
@@ -48,7 +48,7 @@ fn healthy(stage: &mut Stage, clusters: &[String]) {
                 handed,
                 feature: json!({"featureID": "Helm", "status": "Provisioning"}),
             },
-            std::cmp::Ordering::Greater => provisioned(&version(cycle.round), stage.minutes_before(60)),
+            std::cmp::Ordering::Greater => provisioned(&version(cycle.round), fleet.minutes_before(60)),
         }
     };
     let deployments = (0..clusters.len()).map(deployment).collect();
@@ -60,15 +60,15 @@ fn healthy(stage: &mut Stage, clusters: &[String]) {
         profile["status"]["updatedClusters"] = json!({"clusters": references(updated)});
         profile["status"]["updatingClusters"] = json!({"clusters": references(&updating[..WAVE])});
     }
-    put(stage, profile, clusters, deployments);
+    put(fleet, profile, clusters, deployments);
 }
 
 /// Two paused clusters have not had the change.
-fn held(stage: &mut Stage, clusters: &[String]) {
-    let (edited, long_ago) = (stage.minutes_before(180), stage.minutes_before(9000));
+fn held(fleet: &mut DemoFleet, clusters: &[String]) {
+    let (edited, long_ago) = (fleet.minutes_before(180), fleet.minutes_before(9000));
     let deployment = |index| if index < 4 { provisioned("3.4.1", edited) } else { provisioned("3.3.7", long_ago) };
     put(
-        stage,
+        fleet,
         profile("kyverno", "3.4.1", 5, edited, clusters),
         clusters,
         (0..clusters.len()).map(deployment).collect(),
@@ -76,19 +76,19 @@ fn held(stage: &mut Stage, clusters: &[String]) {
 }
 
 /// The last wave fails, and the profile's own status looks finished.
-fn stalled(stage: &mut Stage, clusters: &[String]) {
-    let (edited, last_wave) = (stage.minutes_before(95), stage.minutes_before(82));
+fn stalled(fleet: &mut DemoFleet, clusters: &[String]) {
+    let (edited, last_wave) = (fleet.minutes_before(95), fleet.minutes_before(82));
     let failure = json!({
         "featureID": "Helm",
         "status": "Failed",
         "consecutiveFailures": 80,
         "failureMessage": "upgrade failed: pods \"cert-manager-webhook\" is forbidden: exceeded quota: compute",
-        "lastAppliedTime": stage.started,
+        "lastAppliedTime": fleet.started,
     });
     let failing = || Deployment { version: "1.18.2".to_owned(), handed: last_wave, feature: failure.clone() };
     let deployments =
         (0..clusters.len()).map(|index| if index < 10 { provisioned("1.18.2", edited) } else { failing() }).collect();
-    put(stage, profile("cert-manager", "1.18.2", 7, edited, clusters), clusters, deployments);
+    put(fleet, profile("cert-manager", "1.18.2", 7, edited, clusters), clusters, deployments);
 }
 
 fn provisioned(version: &str, at: Time) -> Deployment {
@@ -117,7 +117,7 @@ fn profile(name: &str, version: &str, generation: u64, edited: Time, clusters: &
     })
 }
 
-fn put(stage: &mut Stage, profile: Value, clusters: &[String], deployments: Vec<Deployment>) {
+fn put(fleet: &mut DemoFleet, profile: Value, clusters: &[String], deployments: Vec<Deployment>) {
     let profile_name = profile["metadata"]["name"].as_str().unwrap_or_default();
     for (cluster, Deployment { version, handed, feature }) in clusters.iter().zip(deployments) {
         let mut metadata = metadata(&format!("{profile_name}-sveltos-{cluster}"), 2, handed);
@@ -127,7 +127,7 @@ fn put(stage: &mut Stage, profile: Value, clusters: &[String], deployments: Vec<
         let mut copy = profile["spec"].clone();
         copy["helmCharts"][0]["chartVersion"] = version.into();
         let spec = json!({"clusterType": "Sveltos", "clusterNamespace": NAMESPACE, "clusterName": cluster, "clusterProfileSpec": copy});
-        stage.put(&SUMMARIES, json!({"metadata": metadata, "spec": spec, "status": {"featureSummaries": [feature]}}));
+        fleet.put(&SUMMARIES, json!({"metadata": metadata, "spec": spec, "status": {"featureSummaries": [feature]}}));
     }
-    stage.put(&CLUSTER_PROFILES, profile);
+    fleet.put(&CLUSTER_PROFILES, profile);
 }

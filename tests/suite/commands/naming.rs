@@ -5,7 +5,7 @@ use rollout_exporter::{
     systems::{
         self,
         custom::Definition,
-        stage::Stage,
+        demo::DemoFleet,
         sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES},
     },
 };
@@ -69,7 +69,7 @@ fn every_rollout_reads_the_same_by_name_as_in_the_list() {
     let mut unseen_kinds = Selection::everything(&systems::built_in()).kinds;
     for seed in 0..4 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut stage = Stage::new(now.minus(minutes(rng.u64(..10))), now);
+        let mut stage = DemoFleet::new(now.minus(minutes(rng.u64(..10))), now);
         systems::built_in().iter().for_each(|system| system.demo(&mut stage));
         let mut objects =
             [stage.objects, release(definition), conflict(true), conflict(false), clusters(&["c1"])].concat();

@@ -15,9 +15,10 @@ fn the_charts_list_of_kinds_and_the_plain_manifests_are_current() {
         let (name, system, fits) = (kind.name, kind.system, kind.fits_in_a_namespace());
         writeln!(kinds, "  - name: {name}\n    system: {system}\n    fitsInANamespace: {fits}\n    resources:")
             .unwrap();
-        for resource in kind.resources() {
-            let Resource { group, plural, namespaced, .. } = resource;
-            writeln!(kinds, "      - {{group: {group:?}, plural: {plural}, namespaced: {namespaced}}}").unwrap();
+        for input in kind.inputs.iter().filter(|input| !input.is_sensitive) {
+            let Resource { group, plural, namespaced, .. } = input.resource;
+            let only = input.query.namespace.map(|namespace| format!(", namespace: {namespace}")).unwrap_or_default();
+            writeln!(kinds, "      - {{group: {group:?}, plural: {plural}, namespaced: {namespaced}{only}}}").unwrap();
         }
     }
     assert_current(&format!("{CHART}/files/kinds.yaml"), &kinds);

@@ -8,7 +8,7 @@ use crate::model::{Resource, Time};
 
 /// Collects upstream-shaped objects for one moment of the demo. They go through the same decoders as
 /// a cluster's, so no figure in the demo is written by hand.
-pub struct Stage {
+pub struct DemoFleet {
     pub started: Time,
     pub now: Time,
     pub objects: Vec<(&'static Resource, Value)>,
@@ -30,7 +30,7 @@ impl Cycle {
     }
 }
 
-impl Stage {
+impl DemoFleet {
     pub fn new(started: Time, now: Time) -> Self {
         Self { started, now, objects: Vec::new() }
     }
