@@ -7,10 +7,14 @@
 mod api;
 mod backoff;
 mod batching;
+mod cause;
 mod connect;
 mod discovery;
 mod envelope;
 mod freshness;
+mod kubeconfig;
+mod proxy;
+mod token;
 mod watcher;
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
@@ -27,7 +31,7 @@ pub use freshness::Freshness;
 
 use self::{
     api::{Api, Failure},
-    backoff::{Backoff, Pacing},
+    backoff::{Backoff, Pacing, SHORT_DELAY},
     discovery::{Discovery, Endpoint},
     watcher::Watcher,
 };
@@ -40,7 +44,7 @@ use crate::{
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
 /// Rounds that a 404 asks for come ever further apart, up to this: each asks about every group.
 const HURRIED_GAP: Duration = Duration::from_secs(29);
-/// Discovery is the probe that notices the end of an outage and wakes the watchers.
+/// For a server that answers with errors. One that is away is asked more often.
 const DISCOVERY_RETRY_CAP: Duration = Duration::from_secs(10);
 
 /// What the supervisor and its watchers share.
@@ -91,7 +95,9 @@ pub async fn run(
                 if !failing {
                     tracing::warn!(server = context.api.server(), error = %failure, "discovery failed; retrying");
                 }
-                let delay = backoff.next(DISCOVERY_RETRY_CAP).max(failure.retry_after());
+                // Discovery is the probe that notices the end of an outage and wakes the watchers.
+                let cap = if failure.is_server_away() { SHORT_DELAY } else { DISCOVERY_RETRY_CAP };
+                let delay = backoff.next(cap).max(failure.retry_after());
                 (delay, delay)
             }
         };
@@ -127,10 +133,7 @@ impl Supervisor {
             let mut engine = self.context.engine.lock();
             let Some(wanted) = discovery.wanted(feed) else {
                 if let Some(failure) = failure.filter(|_| !self.running.contains_key(&feed.id)) {
-                    engine.note_failure(
-                        feed.id,
-                        crate::engine::FeedFailure { cause: self.context.api.explain(failure), is_outage: true },
-                    );
+                    engine.note_failure(feed.id, self.context.api.explain(failure));
                 }
                 continue;
             };

@@ -1,12 +1,17 @@
 //! The exporter never serves stale or partial data as the truth, and recovers without a restart.
 
 mod access;
+mod certificates;
 mod chaos;
 mod connections;
 mod content;
+mod credentials;
 mod discovery;
+mod kubectl;
 mod lists;
 mod pacing;
+mod proxies;
+mod restore;
 
 use rollout_exporter::{
     model::Time,

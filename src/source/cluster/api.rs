@@ -1,6 +1,6 @@
 //! GET requests to the API server, each counted and with a deadline on every read.
 
-use std::{error::Error, fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, StatusCode, header};
@@ -9,8 +9,12 @@ use kube::client::Body;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use super::{Connection, connect::first_line};
+use super::{
+    Connection,
+    cause::{describe, is_about_credentials},
+};
 use crate::{
+    engine::FeedFailure,
     source::framing::{FramingError, MAX_OBJECT_BYTES},
     source::requests::{RequestCounts, RequestKey},
 };
@@ -20,8 +24,13 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
 /// Why a request came to nothing. It never holds the server's message, which can quote an object.
 #[derive(Debug)]
 pub enum Failure {
-    Refused { code: StatusCode, retry_after: Duration },
+    Refused {
+        code: StatusCode,
+        retry_after: Duration,
+    },
     Transport(String),
+    /// The exec plugin failed, or a certificate was not accepted.
+    Credentials(String),
     Silence,
     Malformed(String),
 }
@@ -41,9 +50,18 @@ impl Failure {
         }
     }
 
+    /// Nothing answered, or only a gateway, or a server that is starting or stopping.
+    pub fn is_server_away(&self) -> bool {
+        match self {
+            Self::Refused { code, .. } => matches!(code.as_u16(), 502..=504),
+            Self::Transport(_) | Self::Silence => true,
+            Self::Credentials(_) | Self::Malformed(_) => false,
+        }
+    }
+
     fn transport(error: &kube::Error) -> Self {
-        let causes = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
-        Self::Transport(causes.last().map(|cause| first_line(&cause)).unwrap_or_default())
+        let cause = describe(error);
+        if is_about_credentials(error) { Self::Credentials(cause) } else { Self::Transport(cause) }
     }
 }
 
@@ -51,7 +69,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Refused { code, .. } => write!(f, "the server answered {code}"),
-            Self::Transport(cause) => f.write_str(cause),
+            Self::Transport(cause) | Self::Credentials(cause) => f.write_str(cause),
             Self::Silence => f.write_str("the connection went silent"),
             Self::Malformed(what) => write!(f, "malformed reply: {what}"),
         }
@@ -86,8 +104,10 @@ impl Api {
         &self.connection.server
     }
 
-    pub fn explain(&self, failure: &Failure) -> String {
-        format!("{}: {failure}", self.server())
+    pub fn explain(&self, failure: &Failure) -> FeedFailure {
+        let is_struggling = |code: StatusCode| code.is_server_error() || code == StatusCode::TOO_MANY_REQUESTS;
+        let is_outage = failure.is_server_away() || failure.code().is_some_and(is_struggling);
+        FeedFailure { cause: format!("{}: {failure}", self.server()), is_outage }
     }
 
     /// `key` names the request in the metrics. `patience` bounds each wait for more of the reply.
@@ -98,7 +118,7 @@ impl Api {
             .header(header::USER_AGENT, concat!("rollout-exporter/", env!("CARGO_PKG_VERSION")))
             .body(Body::empty())
             .map_err(|error| Failure::Malformed(error.to_string()))?;
-        let response = match timeout(patience, self.connection.client.send(request)).await {
+        let response = match timeout(patience, self.connection.send(request)).await {
             Ok(sent) => sent.map_err(|error| Failure::transport(&error)),
             Err(_) => Err(Failure::Silence),
         };
@@ -133,7 +153,7 @@ impl Reply {
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    async fn whole(mut self) -> Result<Vec<u8>, Failure> {
+    pub async fn whole(mut self) -> Result<Vec<u8>, Failure> {
         let mut whole = Vec::new();
         while let Some(chunk) = self.chunk().await? {
             if whole.len() + chunk.len() > MAX_OBJECT_BYTES {

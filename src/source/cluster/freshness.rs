@@ -29,6 +29,16 @@ impl Freshness {
     }
 }
 
+/// A list of next to nothing, which the API server answers with 504 unless it has reached this version.
+/// Asking by name is charged as one object by API Priority and Fairness, where a label is charged as all.
+pub(super) fn version_check(version: &str) -> [(&str, &str); 3] {
+    [
+        ("fieldSelector", "metadata.name=rollout-exporter-version-check"),
+        ("resourceVersionMatch", "NotOlderThan"),
+        ("resourceVersion", version),
+    ]
+}
+
 pub(super) fn next_page(token: &str) -> [(&str, &str); 2] {
     [PAGE_SIZE, ("continue", token)]
 }

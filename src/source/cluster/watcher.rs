@@ -8,11 +8,11 @@ use tokio::time::Instant;
 use super::{
     Context,
     api::{Failure, Reply},
-    backoff::Backoff,
+    backoff::Retries,
     batching::expect_more_of_a_list,
     discovery::Endpoint,
     envelope::{Cursor, refusal, split_event},
-    freshness::{Freshness, next_page},
+    freshness::{Freshness, next_page, version_check},
 };
 use crate::{
     engine::{Feed, Health},
@@ -26,6 +26,28 @@ use crate::{
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long past its own timeout a watch may stay silent.
 const SILENCE_GRACE: Duration = Duration::from_secs(5);
+/// An API server that is starting answers 403 until it has loaded the roles.
+const STARTUP_GRACE: Duration = Duration::from_secs(15);
+
+/// What has happened since the version was last known to be good. If etcd was restored meanwhile, a
+/// watch from that version opens as usual, and says nothing of what was lost.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+enum Gap {
+    None,
+    /// A watch ended before its time, which some load balancers cause every minute.
+    Disconnected,
+    /// The server was away. A restored etcd may since have passed our version, which no check can tell.
+    Outage {
+        first_403: Option<Instant>,
+    },
+}
+
+impl Gap {
+    fn excuses_403(&mut self) -> bool {
+        let Self::Outage { first_403 } = self else { return false };
+        first_403.get_or_insert_with(Instant::now).elapsed() < STARTUP_GRACE
+    }
+}
 
 pub struct Watcher {
     context: Arc<Context>,
@@ -35,14 +57,24 @@ pub struct Watcher {
     resource_version: Option<Text>,
     /// What the next list asks for.
     freshness: Freshness,
-    backoff: Backoff,
+    gap: Gap,
+    retries: Retries,
     /// The present run of failures has been logged with this status.
     failing: Option<Option<StatusCode>>,
 }
 
 impl Watcher {
     pub fn new(context: Arc<Context>, feed: Feed, endpoint: Endpoint, freshness: Freshness) -> Self {
-        Self { context, feed, endpoint, resource_version: None, freshness, backoff: Backoff::default(), failing: None }
+        Self {
+            context,
+            feed,
+            endpoint,
+            resource_version: None,
+            freshness,
+            gap: Gap::None,
+            retries: Retries::default(),
+            failing: None,
+        }
     }
 
     pub async fn run(mut self) -> Infallible {
@@ -53,7 +85,7 @@ impl Watcher {
             };
             if let Err(failure) = step {
                 self.record(&failure);
-                self.context.pacing.wait(&mut self.backoff, failure.retry_after()).await;
+                self.context.pacing.wait(&mut self.retries, &failure).await;
             }
         }
     }
@@ -73,6 +105,7 @@ impl Watcher {
     }
 
     fn record(&mut self, failure: &Failure) {
+        self.gap = self.gap.max(Gap::Disconnected);
         let code = failure.code();
         if matches!(code, Some(StatusCode::GONE | StatusCode::NOT_FOUND)) || matches!(failure, Failure::Malformed(_)) {
             self.call_for_list();
@@ -80,8 +113,8 @@ impl Watcher {
         let Feed { id, resource, namespace, .. } = &self.feed;
         let is_news = self.failing.replace(code) != Some(code);
         let mut engine = self.context.engine.lock();
-        if code == Some(StatusCode::FORBIDDEN) {
-            if is_news {
+        if code == Some(StatusCode::FORBIDDEN) && !self.gap.excuses_403() {
+            if engine.health(*id) != Health::Forbidden {
                 let rule = format!(
                     "{{apiGroups: [{}], resources: [{}], verbs: [list, watch]}}",
                     if resource.group.is_empty() { "\"\"" } else { resource.group },
@@ -99,10 +132,7 @@ impl Watcher {
         if code == Some(StatusCode::GONE) {
             return;
         }
-        engine.note_failure(
-            *id,
-            crate::engine::FeedFailure { cause: self.context.api.explain(failure), is_outage: true },
-        );
+        engine.note_failure(*id, self.context.api.explain(failure));
         if is_news {
             tracing::warn!(%resource, namespace, error = %failure, "list or watch failed; retrying");
         }
@@ -130,6 +160,7 @@ impl Watcher {
         self.context.engine.lock().commit_list(self.feed.id, Time::now());
         tracing::debug!(resource = %self.feed.resource, version = &*self.endpoint.version, "listed");
         self.resource_version = Some(cursor.resource_version);
+        self.gap = Gap::None;
         if self.failing.is_some_and(|code| code != Some(StatusCode::GONE)) {
             self.context.pacing.wake_all();
         }
@@ -157,6 +188,31 @@ impl Watcher {
             .ok_or_else(|| Failure::Malformed("not a list".to_owned()))
     }
 
+    /// Whether the watch that has just opened carries on from what we hold. If not, a list is called for.
+    async fn can_resume(&mut self, from: &str) -> Result<bool, Failure> {
+        if self.gap == Gap::None {
+            return Ok(true);
+        }
+        // Once stale, replaying the missed events would show each moment of the past as the present.
+        if matches!(self.gap, Gap::Outage { .. }) || self.context.engine.lock().health(self.feed.id) != Health::Synced {
+            self.call_for_list();
+            return Ok(false);
+        }
+        match self.get("list", &version_check(from), self.context.api.patience).await {
+            Ok(reply) => {
+                reply.whole().await?;
+                self.gap = Gap::None;
+                Ok(true)
+            }
+            Err(failure) if matches!(failure.code(), None | Some(StatusCode::TOO_MANY_REQUESTS)) => Err(failure),
+            Err(failure) => {
+                tracing::info!(resource = %self.feed.resource, error = %failure, "the server may have gone back in time; listing again");
+                (self.resource_version, self.freshness) = (None, Freshness::Latest);
+                Ok(false)
+            }
+        }
+    }
+
     async fn watch(&mut self, from: &str) -> Result<(), Failure> {
         let full = self.context.watch_timeout;
         let is_probe = self.failing.is_some();
@@ -170,10 +226,12 @@ impl Watcher {
             ("timeoutSeconds", &seconds.to_string()),
         ];
         let opened = Instant::now();
-        let mut reply = self.get("watch", &parameters, timeout + SILENCE_GRACE).await?;
-        if is_probe && self.context.engine.lock().health(self.feed.id) != Health::Synced {
-            // Replaying the missed events would show each moment of the past as the present.
-            self.call_for_list();
+        let reply = self.get("watch", &parameters, timeout + SILENCE_GRACE).await;
+        if reply.as_ref().is_err_and(Failure::is_server_away) {
+            self.gap = Gap::Outage { first_403: None };
+        }
+        let mut reply = reply?;
+        if !self.can_resume(from).await? {
             return Ok(());
         }
         let mut lines = Lines::default();
@@ -184,9 +242,13 @@ impl Watcher {
         if opened.elapsed() < timeout / 2 {
             return Err(Failure::Transport("the server ended the watch early".to_owned()));
         }
+        // A server that shuts down ends its watches cleanly.
+        if opened.elapsed() < timeout.mul_f64(0.99) {
+            self.gap = Gap::Disconnected;
+        }
         self.context.engine.lock().set_health(self.feed.id, Health::Synced, Time::now());
         match self.failing.take() {
-            None => self.backoff.reset(),
+            None => self.retries = Retries::default(),
             // An expired version is routine, and not worth a log line.
             Some(Some(StatusCode::GONE)) => self.context.pacing.wake_all(),
             Some(_) => {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{BLIND, COMPLETE, KIND, ONE_FAILED, add_rollout, all_custom_resources, last_summary, small_fleet};
 use crate::{
-    harness::{ControlPlane, Exporter, edit, eventually},
+    harness::{Action, ControlPlane, Exporter, Proxy, edit, eventually},
     sveltos::fixtures::{NAMESPACE, profile, spec, summary},
 };
 
@@ -59,6 +59,28 @@ fn a_forbidden_resource_blinds_only_those_who_need_it_until_it_is_granted() {
     grant(&control_plane, None, &SVELTOS_GROUPS, &["clustersummaries"]);
     // `web` has no Cluster API cluster among its targets.
     assert_eq!(exporter.expect(KIND, "web", COMPLETE).status(&CAPI_CLUSTERS), "forbidden");
+}
+
+#[test]
+fn a_403_just_after_an_outage_is_believed_only_if_it_lasts() {
+    let control_plane = small_fleet();
+    let proxy = Proxy::to(&control_plane);
+    let exporter = Exporter::with_kubeconfig(&proxy.kubeconfig, &[]);
+    exporter.expect(KIND, "web", COMPLETE);
+    let refuse = |code: u16| {
+        proxy.set(
+            move |path| if path.contains("clustersummaries") { Action::Refuse(code, None) } else { Action::Forward },
+        );
+    };
+    refuse(503);
+    proxy.disconnect();
+    eventually("the outage", || exporter.process.logged("the server answered 503"));
+
+    refuse(403);
+    exporter.expect_status(&SUMMARIES, "forbidden");
+    let log = exporter.process.log();
+    let (before, _) = log.split_once("until the rule is granted").unwrap();
+    assert!(before.contains("the server answered 403"), "{log}");
 }
 
 #[test]

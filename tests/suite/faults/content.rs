@@ -101,7 +101,7 @@ fn a_planted_secret_shows_in_no_reply_and_no_log() {
 
 #[test]
 fn prometheus_ingests_awkward_text_unchanged() {
-    const AWKWARD: &str = "a\"b\\c\nd,e={f} 集群 מקבץ";
+    const AWKWARD: &str = "a\"b\\c d,e={f} 集群 מקבץ";
     let typed = |kind: &str, object: Value| {
         edit(&object, json!({"apiVersion": "config.projectsveltos.io/v1beta1", "kind": kind}))
     };

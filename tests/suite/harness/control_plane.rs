@@ -1,6 +1,6 @@
 //! A real etcd and kube-apiserver. No controller runs, so a test writes each status itself.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, process::Command};
 
 use rollout_exporter::{engine::Selection, model::Resource, systems};
 use serde_json::{Value, json};
@@ -12,7 +12,8 @@ const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 pub struct ControlPlane {
     api_server: Option<Process>,
-    _etcd: Process,
+    etcd: Process,
+    etcd_arguments: Vec<String>,
     arguments: Vec<String>,
     pub agent: ureq::Agent,
     pub port: u16,
@@ -59,14 +60,15 @@ impl ControlPlane {
         let (certificate, key) =
             (file("server.crt", &identity.cert.pem()), file("server.key", &identity.signing_key.serialize_pem()));
         let [etcd_url, peer_url] = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port()));
-        let etcd = Process::spawn(program("etcd").args([
+        let etcd_arguments = vec![
             format!("--data-dir={}", folder.path().join("etcd").display()),
             format!("--listen-client-urls={etcd_url}"),
             format!("--advertise-client-urls={etcd_url}"),
             format!("--listen-peer-urls={peer_url}"),
             "--quota-backend-bytes=8000000000".to_owned(),
             "--unsafe-no-fsync".to_owned(),
-        ]));
+        ];
+        let etcd = Process::spawn(program("etcd").args(&etcd_arguments));
         let port = free_port();
         let mut arguments = vec![
             format!("--etcd-servers={etcd_url}"),
@@ -88,7 +90,8 @@ impl ControlPlane {
         ];
         arguments.extend(fixed.iter().chain(extra_arguments).map(|argument| (*argument).to_owned()));
         let agent = http::agent(Some(&identity.cert.pem()));
-        let mut control_plane = Self { api_server: None, _etcd: etcd, arguments, agent, port, etcd_url, folder };
+        let mut control_plane =
+            Self { api_server: None, etcd, etcd_arguments, arguments, agent, port, etcd_url, folder };
         control_plane.start_api_server();
         control_plane
     }
@@ -101,6 +104,29 @@ impl ControlPlane {
 
     pub fn stop_api_server(&mut self) {
         self.api_server = None;
+    }
+
+    /// Restarts etcd and the API server.
+    pub fn back_up_etcd(&mut self) {
+        self.copy_data("etcd", "backup");
+    }
+
+    /// Restarts etcd and the API server. The revision goes back to that of the backup.
+    pub fn restore_etcd(&mut self) {
+        self.copy_data("backup", "etcd");
+    }
+
+    fn copy_data(&mut self, from: &str, to: &str) {
+        self.stop_api_server();
+        self.etcd.signal("TERM");
+        self.etcd.wait();
+        let [from, to] = [from, to].map(|name| self.folder.path().join(name));
+        if to.exists() {
+            fs::remove_dir_all(&to).unwrap();
+        }
+        run(Command::new("cp").arg("-R").args([from, to]), "");
+        self.etcd = Process::spawn(program("etcd").args(&self.etcd_arguments));
+        self.start_api_server();
     }
 
     #[allow(dead_code, reason = "for the benchmarks")]
@@ -118,9 +144,17 @@ impl ControlPlane {
 
     /// `user` is a kubeconfig's user entry, such as `{"token": "reader"}`.
     pub fn kubeconfig_for(&self, url: &str, user: Value) -> PathBuf {
+        self.kubeconfig_with(json!({"server": url}), user)
+    }
+
+    /// `cluster` has the keys of a cluster entry that differ from the usual.
+    pub fn kubeconfig_with(&self, mut cluster: Value, user: Value) -> PathBuf {
+        let keys = cluster.as_object_mut().unwrap();
+        keys.entry("server").or_insert(self.url().into());
+        keys.entry("certificate-authority").or_insert(json!(self.folder.path().join("server.crt")));
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "test",
-            "clusters": [{"name": "test", "cluster": {"server": url, "certificate-authority": self.folder.path().join("server.crt")}}],
+            "clusters": [{"name": "test", "cluster": cluster}],
             "users": [{"name": "test", "user": user}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
         });
