@@ -1,7 +1,5 @@
 //! Both kinds on a real API server, in each version and style.
 
-use std::fs;
-
 use rollout_exporter::{
     model::{Resource, Time},
     systems::cluster_api::MACHINES,
@@ -9,13 +7,11 @@ use rollout_exporter::{
 use serde_json::{Value, json};
 
 use super::fixtures::{KINDS, NAME, Pool, STYLES, Style};
-use crate::harness::{ControlPlane, Exporter, shared_path, stub_crd};
+use crate::harness::{ControlPlane, Exporter, stub_crd, upstream_crd};
 
 /// Upstream's CRD cut down to one version, since no conversion webhook runs.
 fn crd(resource: &Resource, version: &str) -> Value {
-    let path = shared_path(&format!("crds/{}_{}.yaml", resource.group, resource.plural));
-    let Some(yaml) = path.and_then(|path| fs::read_to_string(path).ok()) else { return stub_crd(resource, &[version]) };
-    let mut crd: Value = serde_saphyr::from_str(&yaml).unwrap();
+    let Some(mut crd) = upstream_crd(resource) else { return stub_crd(resource, &[version]) };
     let versions = crd["spec"]["versions"].as_array_mut().unwrap();
     versions.retain(|candidate| candidate["name"] == version);
     versions[0]["storage"] = true.into();

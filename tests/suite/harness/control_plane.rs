@@ -6,7 +6,7 @@ use rollout_exporter::{engine::Selection, model::Resource, systems};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Process, Reply, eventually, free_port, http, program, run, shared_path};
+use super::{Process, Reply, eventually, free_port, http, program, run, upstream_crd};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -199,11 +199,7 @@ impl ControlPlane {
     /// real schema, and a stub otherwise.
     pub fn install(&self, resources: &[&Resource]) {
         let crd = |resource: &&Resource| {
-            let path = shared_path(&format!("crds/{}_{}.yaml", resource.group, resource.plural));
-            match path.and_then(|path| fs::read_to_string(path).ok()) {
-                Some(yaml) => serde_saphyr::from_str(&yaml).unwrap(),
-                None => stub_crd(resource, &resource.versions[..1]),
-            }
+            upstream_crd(resource).unwrap_or_else(|| stub_crd(resource, &resource.versions[..1]))
         };
         self.install_crds(&resources.iter().map(crd).collect::<Vec<_>>());
     }

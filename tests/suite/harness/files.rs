@@ -1,7 +1,12 @@
 use std::{
     fs,
+    io::{self, Write},
     path::{Path, PathBuf},
+    sync::Once,
 };
+
+use rollout_exporter::model::Resource;
+use serde_json::Value;
 
 pub fn project_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
@@ -16,14 +21,19 @@ pub fn recording_path(relative: &str) -> PathBuf {
     path
 }
 
-/// Upstream's CRDs belong to others, so they lie in `../shared` and may be missing.
-pub fn shared_path(relative: &str) -> Option<PathBuf> {
+/// Upstream's own CRD, or `None` where there is no `../shared`. One that the folder lacks fails the test.
+#[track_caller]
+pub fn upstream_crd(resource: &Resource) -> Option<Value> {
+    static NOTICE: Once = Once::new();
     let shared = project_path("../shared");
     if !shared.is_dir() {
-        eprintln!("no ../shared beside the project, so {relative} is not checked");
+        // `eprintln!` would be captured, and shown only if the test failed.
+        NOTICE.call_once(|| writeln!(io::stderr(), "no ../shared: stub CRDs stand in, and check no fixture").unwrap());
         return None;
     }
-    Some(shared.join(relative))
+    let path = shared.join(format!("crds/{}_{}.yaml", resource.group, resource.plural));
+    let yaml = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    Some(serde_saphyr::from_str(&yaml).unwrap())
 }
 
 /// Fails when a generated file is out of date. `UPDATE_GENERATED=1` rewrites it.
