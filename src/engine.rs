@@ -2,6 +2,7 @@
 //! report of each. It does no I/O, and every method that needs the time is told it.
 
 mod cause;
+mod drains;
 mod evaluator;
 mod feed;
 mod feeds;
@@ -12,21 +13,28 @@ mod selection;
 use std::{sync::Arc, time::Duration};
 
 pub use cause::Cause;
+pub use drains::{BUDGETS, Drains, PODS};
 pub use feed::{Feed, FeedId, Health};
 pub use feeds::{FeedFailure, FeedStatus, Gap, ResourceReport, Unseen};
 pub use history::Clock;
 pub use report::Report;
 pub use selection::Selection;
 
-use self::{evaluator::Evaluator, feeds::Feeds};
+use self::{
+    evaluator::{Evaluator, Shared},
+    feeds::Feeds,
+};
 use crate::{
-    model::{Deadline, Kind, Resource, Target, Time},
+    model::{Deadline, Kind, Name, Resource, Target, Time},
     store::{Changes, Sink},
     systems::System,
     wire::{Meta, Raw},
 };
 
 pub type SharedEngine = Arc<parking_lot::Mutex<Engine>>;
+
+/// Each costs a request a minute.
+const MOST_DRAINING_NODES: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -36,6 +44,9 @@ pub struct Settings {
     pub stale_after: Duration,
     /// How long a first list may keep failing before it counts as stale, where that is sooner.
     pub first_list_patience: Duration,
+    /// An engine that is not told the time for longer than this has been suspended.
+    pub longest_idle: Duration,
+    pub explain_drains: bool,
 }
 
 impl Default for Settings {
@@ -45,6 +56,8 @@ impl Default for Settings {
             max_blockers: 10,
             stale_after: Duration::from_mins(3),
             first_list_patience: Duration::MAX,
+            longest_idle: Duration::MAX,
+            explain_drains: false,
         }
     }
 }
@@ -73,6 +86,10 @@ pub struct Engine {
     kinds: Vec<&'static Kind>,
     feeds: Feeds,
     evaluators: Vec<Evaluator>,
+    /// `None` until pods have been read.
+    drains: Option<Drains>,
+    last_awake: Time,
+    suspensions: u64,
 }
 
 impl Engine {
@@ -80,7 +97,8 @@ impl Engine {
         let Selection { kinds, namespaces } = selection;
         let chosen = systems.into_iter().filter(|system| system.kinds().iter().any(|kind| kinds.contains(kind)));
         let evaluators = chosen.map(|system| Evaluator::new(system, &kinds)).collect();
-        Self { feeds: Feeds::new(Feed::plan(&kinds, &namespaces), now), kinds, evaluators, settings }
+        let feeds = Feeds::new(Feed::plan(&kinds, &namespaces), now);
+        Self { feeds, kinds, evaluators, settings, drains: None, last_awake: now, suspensions: 0 }
     }
 
     pub fn shared(self) -> SharedEngine {
@@ -150,6 +168,48 @@ impl Engine {
         self.feeds.interrupt(feed, now);
     }
 
+    /// How often the process has been suspended. What arrived meanwhile still waits in buffers, so each time
+    /// interrupts every feed, and a source must not pass off those buffers as contact.
+    pub fn suspensions(&mut self, now: Time) -> u64 {
+        if now.since(self.last_awake) > self.settings.longest_idle {
+            self.note_suspension();
+        }
+        self.last_awake = now;
+        self.suspensions
+    }
+
+    pub fn note_suspension(&mut self) {
+        self.suspensions += 1;
+        self.feeds.interrupt_all(self.last_awake);
+    }
+
+    /// The time that the engine is told is about to jump, although none has passed.
+    pub fn step_clock(&mut self, from: Time, to: Time) {
+        self.suspensions(from);
+        self.last_awake = to;
+        self.feeds.step_clock(from, to);
+        self.evaluators.iter_mut().for_each(|evaluator| evaluator.step_clock(from, to));
+    }
+
+    /// The nodes whose pods are worth reading: the worst few of each rollout.
+    pub fn draining_nodes(&self) -> Vec<Name> {
+        let reports = self.evaluators.iter().flat_map(Evaluator::reports);
+        let mut nodes = Vec::from_iter(reports.flat_map(|report| report.draining_nodes.iter().enumerate()));
+        nodes.sort();
+        nodes.into_iter().take(MOST_DRAINING_NODES).map(|(_, node)| node.clone()).collect()
+    }
+
+    /// Whether a first explanation of a drain is still to come.
+    pub fn awaits_drains(&self) -> bool {
+        self.drains.is_none() && !self.draining_nodes().is_empty()
+    }
+
+    pub fn set_drains(&mut self, drains: Drains) {
+        let nodes = Vec::from_iter(self.drains.iter().chain([&drains]).flat_map(Drains::nodes));
+        self.evaluators.iter_mut().for_each(|evaluator| evaluator.touch(&nodes));
+        self.drains = Some(drains);
+    }
+
     pub fn note_failure(&mut self, feed: FeedId, failure: FeedFailure) {
         self.feeds.set_failure(feed, Some(failure));
     }
@@ -170,10 +230,12 @@ impl Engine {
 
     /// Judges again what has changed or come due. Cheap when nothing has.
     pub fn refresh(&mut self, now: Time) {
+        self.suspensions(now);
         self.feeds.expire(&self.settings, now);
         let changed = self.feeds.take_changed();
+        let shared = Shared { feeds: &self.feeds, drains: self.drains.as_ref(), settings: &self.settings };
         for evaluator in &mut self.evaluators {
-            evaluator.refresh(&self.feeds, &changed, &self.settings, now);
+            evaluator.refresh(shared, &changed, now);
         }
     }
 
@@ -192,7 +254,10 @@ impl Engine {
 
     /// All the named targets of a rollout in the latest snapshot, worst first.
     pub fn targets(&self, report: &Report, now: Time) -> Vec<Target> {
-        self.evaluators.iter().find_map(|evaluator| evaluator.targets(report, now)).unwrap_or_default()
+        self.evaluators
+            .iter()
+            .find_map(|evaluator| evaluator.targets(report, self.drains.as_ref(), now))
+            .unwrap_or_default()
     }
 
     /// How many times a rollout has been judged.

@@ -38,6 +38,7 @@ pub struct Scrape {
     pub requests: Arc<RequestCounts>,
     /// How long the scrape before this one took.
     pub previous_duration: Option<Duration>,
+    pub clock_skew: Option<f64>,
 }
 
 impl Scrape {

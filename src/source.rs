@@ -6,20 +6,31 @@ pub mod dump;
 pub mod framing;
 pub mod requests;
 
+use std::sync::Arc;
+
+use self::cluster::ServerClock;
 use crate::model::Time;
 
-/// The wall clock, or the moment that `--at` names.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub enum TimeSource {
+    Server(Arc<ServerClock>),
+    /// For a dump or the demo.
     Wall,
+    /// The moment that `--at` names.
     Fixed(Time),
 }
 
 impl TimeSource {
-    pub fn now(self) -> Time {
+    pub fn now(&self) -> Time {
         match self {
+            Self::Server(clock) => clock.now(),
             Self::Wall => Time::now(),
-            Self::Fixed(time) => time,
+            Self::Fixed(time) => *time,
         }
+    }
+
+    /// How many seconds the local clock is ahead of the API server's.
+    pub fn skew(&self) -> Option<f64> {
+        if let Self::Server(clock) = self { Some(clock.skew()?.as_secs_f64().round()) } else { None }
     }
 }

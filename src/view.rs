@@ -12,7 +12,7 @@ use serde::{Serialize, Serializer};
 
 pub use blind_spots::{BlindSpot, Visibility, describe};
 pub use lookup::{LookupError, RolloutName};
-pub use rollout::{Rollout, Target};
+pub use rollout::{Identity, Rollout, Target};
 
 use crate::{
     engine::{Report, Snapshot},
@@ -96,7 +96,7 @@ impl RolloutList {
         Self {
             at: snapshot.at,
             visibility: Visibility::of(snapshot, &snapshot.kinds, &snapshot.rollouts),
-            messages_withheld: audience.misses(reports.iter().filter_map(|report| error_message(report))),
+            messages_withheld: audience.misses(reports.iter().flat_map(|report| messages(report))),
             rollouts: Rows { sources: reports, view: |report, audience| Rollout::new(report, audience), audience },
         }
     }
@@ -104,7 +104,7 @@ impl RolloutList {
 
 impl RolloutDetail {
     pub fn new(report: &Report, targets: Vec<model::Target>, audience: Audience, at: Time) -> Self {
-        let messages = targets.iter().filter_map(|target| target.message.as_ref()).chain(error_message(report));
+        let messages = targets.iter().filter_map(|target| target.message.as_ref()).chain(messages(report));
         Self {
             at,
             messages_withheld: audience.misses(messages),
@@ -114,8 +114,8 @@ impl RolloutDetail {
     }
 }
 
-fn error_message(report: &Report) -> Option<&Message> {
-    report.error.as_ref()?.message.as_ref()
+fn messages(report: &Report) -> impl Iterator<Item = &Message> {
+    report.error.iter().chain(&report.obstacles).filter_map(|fault| fault.message.as_ref())
 }
 
 fn is_failing(report: &Report) -> bool {

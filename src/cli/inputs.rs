@@ -59,6 +59,9 @@ pub struct Inputs {
     /// How long the API server may be silent before what it said is no longer trusted [default: 3m]
     #[arg(long, value_name = "DURATION", value_parser = stale_after, help_heading = "Judging")]
     stale_after: Option<Duration>,
+    /// Name the pods and budgets that block a drain; lists the pods of blocked nodes once a minute
+    #[arg(long, help_heading = "Judging")]
+    explain_drains: bool,
 }
 
 pub fn namespace(text: &str) -> Result<String, &'static str> {
@@ -97,6 +100,7 @@ impl Inputs {
             progress_deadline: [&self.progress_deadline[..], &later.progress_deadline].concat(),
             max_blockers: later.max_blockers.or(self.max_blockers),
             stale_after: later.stale_after.or(self.stale_after),
+            explain_drains: self.explain_drains || later.explain_drains,
         }
     }
 
@@ -135,6 +139,7 @@ impl Inputs {
             max_blockers: self.max_blockers.unwrap_or(default.max_blockers),
             // A dump says the same however long it is served.
             stale_after: if self.is_dump() { Duration::MAX } else { self.stale_after.unwrap_or(default.stale_after) },
+            explain_drains: self.explain_drains,
             ..default
         })
     }

@@ -13,7 +13,7 @@ use crate::{
     model::Time,
     source::{
         TimeSource,
-        cluster::{self, Freshness},
+        cluster::{self, Freshness, ServerClock},
         demo, dump,
         requests::RequestCounts,
     },
@@ -26,6 +26,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(25);
 const RETRY_PATIENCE: Duration = Duration::from_secs(2);
 /// For a server that takes the connection and says nothing.
 const SILENCE_PATIENCE: Duration = Duration::from_secs(20);
+/// Far longer than the second between two looks at the clock.
+const LONGEST_IDLE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -58,7 +60,9 @@ impl Pipeline {
         let began = Instant::now();
         loop {
             let snapshot = self.snapshot();
-            if snapshot.feeds.iter().all(|status| status.health != Health::Syncing) {
+            if snapshot.feeds.iter().all(|status| status.health != Health::Syncing)
+                && !self.engine.lock().awaits_drains()
+            {
                 let failures: Option<Vec<_>> = snapshot.feeds.iter().map(|status| status.failure.as_ref()).collect();
                 if let Some([first, ..]) = failures.as_deref() {
                     bail!("cannot read the cluster: {}; {ADVICE}", first.cause);
@@ -87,11 +91,15 @@ impl Inputs {
         if self.at.is_some() && self.from_file.is_empty() {
             return Err(BadUsage("--at sets the clock for a dump; add --from-file".to_owned()).into());
         }
-        let time = self.at.map_or(TimeSource::Wall, TimeSource::Fixed);
+        let mut time = self.at.map_or(TimeSource::Wall, TimeSource::Fixed);
         let mut settings = self.settings(&Selection::everything(&available).kinds)?;
         if purpose == Purpose::LookOnce {
             settings.first_list_patience = RETRY_PATIENCE;
         }
+        if !self.demo && !self.is_dump() {
+            settings.longest_idle = LONGEST_IDLE;
+        }
+        settings.explain_drains &= !self.demo;
         let engine = Engine::new(available, selection, settings, time.now()).shared();
         let requests = Arc::<RequestCounts>::default();
         if self.demo {
@@ -100,11 +108,13 @@ impl Inputs {
             let connection = cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
             // A cache might not yet have the change that was applied just before a command.
             let first_list = if purpose == Purpose::Serve { Freshness::Cached } else { Freshness::Latest };
-            tokio::spawn(cluster::run(connection, first_list, engine.clone(), requests.clone()));
+            let clock = Arc::new(ServerClock::new(engine.clone()));
+            time = TimeSource::Server(clock.clone());
+            tokio::spawn(cluster::run(connection, first_list, engine.clone(), clock, requests.clone()));
         } else {
             dump::load(&mut engine.lock(), &self.from_file, time.now())?;
         }
-        tokio::spawn(keep_time(engine.clone(), time));
+        tokio::spawn(keep_time(engine.clone(), time.clone()));
         Ok(Pipeline { engine, time, requests })
     }
 }

@@ -37,7 +37,7 @@ pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSigna
     let pipeline = inputs.start(available, selection, Purpose::Serve).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     exit_on_signal.cancel();
-    let app = App { engine: pipeline.engine.clone(), time: pipeline.time };
+    let app = App { engine: pipeline.engine.clone(), time: pipeline.time.clone() };
     let router = server::router(app, LabelAllowlist::new(&options.label_allowlist), pipeline.requests.clone());
     let least = if options.public_messages { Audience::Trusted } else { Audience::Anonymous };
     tokio::select! {

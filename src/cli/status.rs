@@ -1,6 +1,10 @@
 //! `status`: one look at every rollout, or at the targets of one.
 
-use std::{collections::BTreeSet, process::ExitCode};
+use std::{
+    collections::BTreeSet,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
@@ -59,8 +63,11 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
 
 async fn show_one(inputs: &Inputs, subject: Subject, format: Format) -> Result<()> {
     let (wanted, pipeline) = subject.watch(inputs, Purpose::LookOnce).await?;
-    let began = pipeline.time.now();
+    let asked = Instant::now();
     let snapshot = pipeline.first_look().await?;
+    // The first reply may have set the clock, so it cannot be read beforehand.
+    let began =
+        if inputs.at.is_some() { snapshot.at } else { snapshot.at.minus(asked.elapsed() + Duration::from_secs(1)) };
     let report = wanted.find(&snapshot).map_err(|miss| subject::error(&wanted, &miss))?;
     let mut detail = pipeline.detail(&report, snapshot.at);
     if snapshot.at > began {

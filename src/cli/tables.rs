@@ -8,7 +8,7 @@ use tabwriter::TabWriter;
 use super::output::{coloured_phase, coloured_state};
 use crate::{
     model::{Time, shorten},
-    view::{Rollout, RolloutDetail, RolloutList, Target},
+    view::{Identity, Rollout, RolloutDetail, RolloutList, Target},
 };
 
 const NOTHING: &str = "-";
@@ -80,7 +80,10 @@ pub fn whole_messages(targets: impl Iterator<Item = Target>) -> String {
 }
 
 fn explanation(target: &Target) -> String {
-    Vec::from_iter([&target.blocked_by, &target.message].into_iter().flatten().map(String::as_str)).join(": ")
+    let pods = Vec::from_iter(target.blocking_pods.iter().map(Identity::path)).join(", ");
+    let blocked_by =
+        target.blocked_by.as_ref().map(|it| if pods.is_empty() { it.clone() } else { format!("{it} (pods: {pods})") });
+    Vec::from_iter([&blocked_by, &target.message].into_iter().flatten().map(String::as_str)).join(": ")
 }
 
 pub fn targets(targets: impl Iterator<Item = Target>, now: Time) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Feed, FeedId, Health, Report, Settings, feeds::Feeds, history::History};
+use super::{Drains, Feed, FeedId, Health, Report, Settings, feeds::Feeds, history::History};
 use crate::{
     model::{Deadline, Id, IdMap, Kind, Resource, Rollout, Target, Targets, Time},
     store::{Changes, Index, ObjectCounts, Sink},
@@ -20,6 +20,14 @@ pub(super) struct Evaluator {
     rechecks: BTreeSet<(Time, Id)>,
     refreshed_at: Time,
     pub evaluations: u64,
+}
+
+/// What the engine holds for all systems.
+#[derive(Clone, Copy)]
+pub(super) struct Shared<'a> {
+    pub feeds: &'a Feeds,
+    pub drains: Option<&'a Drains>,
+    pub settings: &'a Settings,
 }
 
 #[derive(Default)]
@@ -71,7 +79,18 @@ impl Evaluator {
         self.entries.values().filter_map(|entry| entry.report.as_ref())
     }
 
-    pub fn refresh(&mut self, feeds: &Feeds, changed_feeds: &[FeedId], settings: &Settings, now: Time) {
+    /// Has the rollouts that depend on these keys judged again.
+    pub fn touch(&mut self, keys: &[Id]) {
+        self.changes.keys.extend(keys.iter().filter(|key| !self.dependents.get(**key).is_empty()));
+    }
+
+    pub fn step_clock(&mut self, from: Time, to: Time) {
+        self.entries.values_mut().for_each(|entry| entry.history.step_clock(from, to));
+        self.changes.everything = true;
+    }
+
+    pub fn refresh(&mut self, shared: Shared<'_>, changed_feeds: &[FeedId], now: Time) {
+        let feeds = shared.feeds;
         let clock_stepped_back = now < self.refreshed_at;
         self.refreshed_at = now;
         self.changes.everything |= clock_stepped_back;
@@ -96,11 +115,11 @@ impl Evaluator {
         }
         due.extend(self.rechecks.iter().take_while(|(at, _)| *at <= now).map(|(_, id)| *id));
         for id in due {
-            self.judge(id, feeds, settings, now);
+            self.judge(id, shared, now);
         }
     }
 
-    fn judge(&mut self, id: Id, feeds: &Feeds, settings: &Settings, now: Time) {
+    fn judge(&mut self, id: Id, Shared { feeds, drains, settings }: Shared<'_>, now: Time) {
         let is_reported = |rollout: &Rollout| self.kinds.contains(&rollout.kind) && feeds.is_in_scope(rollout);
         let rollout = self.system.evaluate(id, now).filter(is_reported);
         if let Some(at) = self.entries.get(&id).and_then(|entry| entry.recheck_at) {
@@ -112,6 +131,11 @@ impl Evaluator {
         };
         debug_assert_eq!(rollout.header.name.id(), id, "{}", rollout.header.name);
         self.evaluations += 1;
+        if settings.explain_drains {
+            let nodes = rollout.named_targets().iter().filter_map(|target| Some(target.drain.as_ref()?.node.id()));
+            rollout.depends_on.extend(Vec::from_iter(nodes));
+        }
+        drains.inspect(|drains| drains.explain(&mut rollout, now));
         let entry = self.entries.entry(id).or_default();
         if rollout.header.deadline_is_malformed && !entry.warned_of_deadline {
             tracing::warn!(
@@ -141,9 +165,10 @@ impl Evaluator {
     }
 
     /// Judges the targets again, which is cheaper than keeping every one of them for the few requests.
-    pub fn targets(&self, report: &Report, now: Time) -> Option<Vec<Target>> {
+    pub fn targets(&self, report: &Report, drains: Option<&Drains>, now: Time) -> Option<Vec<Target>> {
         let entry = self.entries.get(&report.name.id())?;
-        let rollout = self.system.evaluate(report.name.id(), now)?;
+        let mut rollout = self.system.evaluate(report.name.id(), now)?;
+        drains.inspect(|drains| drains.explain(&mut rollout, now));
         let shown = |target: &Target| match entry.history.of_target(target) {
             _ if report.is_blind() => Target::unreadable(&target.name),
             // A state that is undated and only just seen has no `since`.

@@ -128,6 +128,19 @@ impl Feeds {
         self.edit(feed, |status| status.interrupted_at = status.interrupted_at.or(Some(now)));
     }
 
+    pub fn interrupt_all(&mut self, since: Time) {
+        let watched = self.statuses.iter().filter(|status| status.health == Health::Synced);
+        Vec::from_iter(watched.map(|status| status.feed.id)).into_iter().for_each(|feed| self.interrupt(feed, since));
+    }
+
+    pub fn step_clock(&mut self, from: Time, to: Time) {
+        for status in &mut self.statuses {
+            let times =
+                status.last_contact.iter_mut().chain(&mut status.interrupted_at).chain([&mut status.quiet_since]);
+            times.for_each(|time| *time = time.stepped(from, to));
+        }
+    }
+
     pub fn set_failure(&mut self, feed: FeedId, failure: Option<FeedFailure>) {
         self.edit(feed, |status| {
             status.answered |= status.feed.is_optional && failure.is_some();

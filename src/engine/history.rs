@@ -142,6 +142,10 @@ impl History {
         self.clock
     }
 
+    pub fn step_clock(&mut self, from: Time, to: Time) {
+        self.clock.step(from, to);
+    }
+
     /// Whether the work that follows a hold is the work that was held, and not that of other targets.
     fn resumes(&self, rollout: &Rollout) -> bool {
         match &self.targets {

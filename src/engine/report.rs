@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Cause, Clock, Gap, Settings, Unseen, feeds::Coverage, history::History};
 use crate::model::{
-    Counts, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
+    Counts, DrainStage, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
 };
 
 /// A target that has not failed becomes a blocker only after this long, so that churn makes no series.
@@ -46,6 +46,8 @@ pub struct Report {
     pub versions: Option<Versions>,
     /// Worst first, each with its `since`.
     pub blockers: Vec<Target>,
+    /// For `--explain-drains`, worst first.
+    pub draining_nodes: Vec<Name>,
 }
 
 impl Report {
@@ -116,6 +118,7 @@ impl Report {
             obstacles: Vec::new(),
             versions: None,
             blockers: Vec::new(),
+            draining_nodes: Vec::new(),
         }
     }
 
@@ -146,9 +149,9 @@ impl Report {
         };
         history.was_stalled = phase == Phase::Stalled;
 
-        let troubled = rollout.named_targets().iter().filter(|target| target.is_blocker());
+        let in_the_way = rollout.named_targets().iter().filter(|target| target.is_blocker());
         let (blockers, next_blocker_at) = blockers(
-            troubled.map(|target| target.clone().since(history.of_target(target).map(|(since, _)| since))),
+            in_the_way.map(|target| target.clone().since(history.of_target(target).map(|(since, _)| since))),
             settings.max_blockers,
             now,
         );
@@ -179,6 +182,7 @@ impl Report {
             obstacles: if is_unfinished { rollout.obstacles.clone() } else { Vec::new() },
             versions: rollout.versions.clone(),
             blockers,
+            draining_nodes: if settings.explain_drains { draining_nodes(rollout, settings) } else { Vec::new() },
             ..bare
         };
         (report, recheck_at)
@@ -202,13 +206,23 @@ fn phase(counts: Option<Counts>, held: bool, work_remains: bool, overdue: bool) 
     if held && !matches!(unheld, Phase::Complete | Phase::Empty) { Phase::Held } else { unheld }
 }
 
+/// Drains that are under way come before nodes that may merely wait their turn, and of those the ones with a known
+/// blocker first.
+fn draining_nodes(rollout: &Rollout, settings: &Settings) -> Vec<Name> {
+    let mut draining = Vec::from_iter(rollout.named_targets().iter().filter_map(|it| Some((it, it.drain.as_ref()?))));
+    draining.sort_by_key(|(target, drain)| {
+        (drain.stage == DrainStage::KarpenterCandidate, target.blocked_by.is_none(), target.severity())
+    });
+    draining.into_iter().take(settings.max_blockers).map(|(_, drain)| drain.node.clone()).collect()
+}
+
 /// The worst targets, and when the next one has waited long enough to join them.
-fn blockers(troubled: impl Iterator<Item = Target>, most: usize, now: Time) -> (Vec<Target>, Option<Time>) {
+fn blockers(in_the_way: impl Iterator<Item = Target>, most: usize, now: Time) -> (Vec<Target>, Option<Time>) {
     let counts_from = |target: &Target| match target.state {
         State::Failed => now,
         _ => target.since.unwrap_or(now).plus(BLOCKER_PATIENCE),
     };
-    let (mut blockers, young): (Vec<_>, Vec<_>) = troubled.partition(|target| counts_from(target) <= now);
+    let (mut blockers, young): (Vec<_>, Vec<_>) = in_the_way.partition(|target| counts_from(target) <= now);
     blockers.sort_by(|a, b| a.severity().cmp(&b.severity()));
     blockers.truncate(most);
     blockers.shrink_to_fit();

@@ -24,6 +24,12 @@ pub static FAMILIES: &[Family] = &[
         Subject::Exporter(|_, series| series.labelled([env!("CARGO_PKG_VERSION")], 1.0)),
     ),
     Family::gauge(
+        "rollout_exporter_clock_skew_seconds",
+        "How far the exporter's own clock is ahead of the API server's. Every verdict and timestamp follows the server's.",
+        &[],
+        Subject::Exporter(|scrape, series| series.value(scrape.clock_skew)),
+    ),
+    Family::gauge(
         "rollout_exporter_optional_resource_status",
         "The status of a resource that a system can do without. Rollouts then say less, and no alert fires.",
         &["status"],

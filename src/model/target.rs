@@ -13,6 +13,8 @@ pub struct Target {
     pub blocked_by: Option<Message>,
     /// The node whose pods have to go before it can move on.
     pub drain: Option<Drain>,
+    /// The pods that cannot leave that node, the worst first. Only `--explain-drains` finds them.
+    pub blocking_pods: Vec<Name>,
     /// Built from the current spec to replace another. Its arrival or loss is never progress.
     pub is_replacement: bool,
     has_current_spec: bool,
@@ -45,6 +47,7 @@ impl Target {
             message: None,
             blocked_by: None,
             drain: None,
+            blocking_pods: Vec::new(),
             is_replacement: false,
             has_current_spec: false,
         }

@@ -1,9 +1,4 @@
-use std::{
-    fmt,
-    num::NonZeroU32,
-    str::FromStr,
-    time::{Duration, SystemTime},
-};
+use std::{fmt, num::NonZeroU32, str::FromStr, time::Duration};
 
 /// A moment, in whole seconds as Kubernetes records it. Four bytes even when optional, since every
 /// target holds several.
@@ -15,8 +10,7 @@ impl Time {
     pub const MAX: Self = Self(NonZeroU32::MAX);
 
     pub fn now() -> Self {
-        let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        NonZeroU32::new(whole_seconds(elapsed)).map_or(Self::MIN, Self)
+        jiff::Timestamp::now().into()
     }
 
     /// `None` up to 1970, where Go's zero time and other placeholders lie.
@@ -43,6 +37,12 @@ impl Time {
         Duration::from_secs(self.0.get().saturating_sub(earlier.0.get()).into())
     }
 
+    /// What this moment is called after the clock has stepped from one time to another.
+    #[must_use]
+    pub fn stepped(self, from: Self, to: Self) -> Self {
+        self.plus(to.since(from)).minus(from.since(to))
+    }
+
     /// Unlike `Option::min`, which takes `None` for the earliest of all.
     pub fn earliest(one: Option<Self>, other: Option<Self>) -> Option<Self> {
         one.into_iter().chain(other).min()
@@ -50,6 +50,12 @@ impl Time {
 
     pub fn timestamp(self) -> jiff::Timestamp {
         jiff::Timestamp::from_second(self.unix()).unwrap_or(jiff::Timestamp::MAX)
+    }
+}
+
+impl From<jiff::Timestamp> for Time {
+    fn from(timestamp: jiff::Timestamp) -> Self {
+        Self::from_unix(timestamp.as_second()).unwrap_or(Self::MIN)
     }
 }
 

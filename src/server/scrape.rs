@@ -42,6 +42,7 @@ pub async fn metrics(State(scraper): State<Arc<Scraper>>, headers: HeaderMap) ->
         allowlist: scraper.allowlist.clone(),
         requests: scraper.requests.clone(),
         previous_duration: *scraper.previous_duration.lock(),
+        clock_skew: scraper.app.time.skew(),
     };
     let body = streamed(move |output| {
         if gzip {

@@ -8,24 +8,24 @@ mod api;
 mod backoff;
 mod batching;
 mod cause;
+mod clock;
 mod connect;
 mod discovery;
+mod drains;
 mod envelope;
 mod freshness;
 mod kubeconfig;
 mod proxy;
+mod suspension;
 mod token;
 mod watcher;
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
-use tokio::{
-    task::{AbortHandle, JoinSet},
-    time::sleep,
-};
+use tokio::{sync::watch, task::AbortHandle, time::sleep};
 
 pub use batching::let_lists_gather;
+pub use clock::ServerClock;
 pub use connect::{Connection, connect};
 pub use freshness::Freshness;
 
@@ -37,7 +37,6 @@ use self::{
 };
 use crate::{
     engine::{Feed, FeedId, Health, SharedEngine},
-    model::Time,
     source::requests::RequestCounts,
 };
 
@@ -51,30 +50,47 @@ const DISCOVERY_RETRY_CAP: Duration = Duration::from_secs(10);
 struct Context {
     api: Api,
     engine: SharedEngine,
+    clock: Arc<ServerClock>,
     pacing: Pacing,
+    /// How often the process has been suspended.
+    suspensions: watch::Sender<u64>,
     /// Notified by a watcher whose resource has gone.
     rediscover: tokio::sync::Notify,
     /// How long a quiet watch stays open. Its clean end proves that the link is alive.
     watch_timeout: Duration,
 }
 
-/// Runs until a task dies, which must end the process: a frozen watch would be served as the truth.
 pub async fn run(
     connection: Connection,
     first_list: Freshness,
     engine: SharedEngine,
+    clock: Arc<ServerClock>,
     requests: Arc<RequestCounts>,
-) -> Result<Infallible> {
-    let (stale_after, feeds, kinds) = {
-        let engine = engine.lock();
-        (engine.settings().stale_after, engine.feeds(), engine.kinds().to_vec())
+) -> Infallible {
+    let settings = engine.lock().settings().clone();
+    let watch_timeout = (settings.stale_after / 3).clamp(Duration::from_secs(1), Duration::from_mins(5));
+    let context = Arc::new(Context {
+        api: Api::new(connection, requests, watch_timeout).setting(clock.clone()),
+        engine,
+        clock,
+        pacing: Pacing::default(),
+        suspensions: watch::Sender::new(0),
+        rediscover: Default::default(),
+        watch_timeout,
+    });
+    tokio::select! {
+        never = supervise(&context, first_list) => never,
+        never = suspension::announce(&context.engine, &context.clock, &context.suspensions) => never,
+        never = drains::run(&context.api, &context.engine), if settings.explain_drains => never,
+    }
+}
+
+async fn supervise(context: &Arc<Context>, first_list: Freshness) -> Infallible {
+    let (feeds, kinds) = {
+        let engine = context.engine.lock();
+        (engine.feeds(), engine.kinds().to_vec())
     };
-    let watch_timeout = (stale_after / 3).clamp(Duration::from_secs(1), Duration::from_mins(5));
-    let api = Api::new(connection, requests, watch_timeout);
-    let context =
-        Arc::new(Context { api, engine, pacing: Pacing::default(), rediscover: Default::default(), watch_timeout });
-    let mut supervisor =
-        Supervisor { context: context.clone(), feeds, first_list, running: HashMap::new(), tasks: JoinSet::new() };
+    let mut supervisor = Supervisor { context: context.clone(), feeds, first_list, running: HashMap::new() };
     let mut discovery = Discovery::new(kinds);
     let (mut backoff, mut hurried_backoff) = (Backoff::default(), Backoff::default());
     let (mut failing, mut hurried) = (false, false);
@@ -89,7 +105,7 @@ pub async fn run(
                 }
                 backoff.reset();
                 let least = if hurried { hurried_backoff.next(Duration::MAX).min(HURRIED_GAP) } else { Duration::ZERO };
-                (least, watch_timeout.min(DISCOVERY_INTERVAL))
+                (least, context.watch_timeout.min(DISCOVERY_INTERVAL))
             }
             Err(failure) => {
                 if !failing {
@@ -109,7 +125,6 @@ pub async fn run(
         hurried = tokio::select! {
             () = sleep(most) => hurried && failing,
             () = asked => true,
-            error = supervisor.next_death() => bail!("a watch task died: {error}"),
         };
         if !hurried {
             hurried_backoff.reset();
@@ -122,13 +137,12 @@ struct Supervisor {
     feeds: Vec<Feed>,
     first_list: Freshness,
     running: HashMap<FeedId, (Endpoint, AbortHandle)>,
-    tasks: JoinSet<Infallible>,
 }
 
 impl Supervisor {
     /// Leaves exactly one watcher on each wanted resource, at the version that is served.
     fn reconcile(&mut self, discovery: &Discovery, failure: Option<&Failure>) {
-        let now = Time::now();
+        let now = self.context.clock.now();
         for feed in &self.feeds {
             let mut engine = self.context.engine.lock();
             let Some(wanted) = discovery.wanted(feed) else {
@@ -156,17 +170,7 @@ impl Supervisor {
             // A cache could be behind what the watcher of the other version has shown.
             let freshness = if was_running { Freshness::Latest } else { self.first_list.clone() };
             let watcher = Watcher::new(self.context.clone(), feed.clone(), endpoint.clone(), freshness);
-            self.running.insert(feed.id, (endpoint.clone(), self.tasks.spawn(watcher.run())));
-        }
-    }
-
-    async fn next_death(&mut self) -> tokio::task::JoinError {
-        loop {
-            match self.tasks.join_next().await {
-                Some(Err(error)) if error.is_cancelled() => {}
-                Some(Err(error)) => return error,
-                None => std::future::pending().await,
-            }
+            self.running.insert(feed.id, (endpoint.clone(), tokio::spawn(watcher.run()).abort_handle()));
         }
     }
 }

@@ -94,6 +94,7 @@ pub struct States {
 /// A fault that belongs to no single target and blocks the rollout.
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Fault {
     pub reason: &'static str,
     /// The objects that are in the way. The wording may change.
@@ -134,6 +135,9 @@ pub struct Target {
     pub since: Option<Time>,
     /// The objects that are in its way. The wording may change.
     pub blocked_by: Option<String>,
+    /// With `--explain-drains`, up to ten pods that cannot leave its node, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocking_pods: Vec<Identity>,
     /// Upstream's own words, up to 4 KiB. See `messagesWithheld`.
     pub message: Option<String>,
 }
@@ -188,6 +192,7 @@ impl Target {
             up_to_date: target.is_up_to_date(),
             since: target.since,
             blocked_by: audience.text(target.blocked_by.as_ref()),
+            blocking_pods: target.blocking_pods.iter().map(Identity::from).collect(),
             message: audience.text(target.message.as_ref()),
         }
     }

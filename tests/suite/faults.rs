@@ -3,6 +3,7 @@
 mod access;
 mod certificates;
 mod chaos;
+mod clocks;
 mod connections;
 mod content;
 mod credentials;

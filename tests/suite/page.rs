@@ -40,7 +40,7 @@ fn a_user_filters_opens_a_rollout_and_sees_it_change() {
     browser.click(".back");
     browser.expect(".chip[aria-current=true]", &["all6"]);
     browser.type_into("#filter", "STU sveltos");
-    browser.expect(ROWS, &["stuck ClusterProfile · sveltos progressing 1 updated 1 failed 1 / 2"]);
+    browser.expect(ROWS, &["stuck ClusterProfile · sveltos progressing 1 updated 1 failed 1 cluster"]);
 
     browser.click("tbody a");
     browser.expect(ROWS, &[QUOTA, "fleet/c1 SveltosCluster updated"]);

@@ -1,133 +1,12 @@
-//! The phases and the progress clock as such, on a system that says whatever its one object says.
+//! The phases and the progress clock as such.
 
-use rollout_exporter::{
-    engine::Health,
-    model::{
-        Dates, Header, Id, Input, Kind, Name, Need, Pace, Phase, Resource, Rollout, State, Target, Targets, Time,
-        digest,
-    },
-    store::{Reader, Sink, Table},
-    systems::System,
-    wire::{Meta, Object, Raw, Undecodable},
+use rollout_exporter::{engine::Health, model::Phase};
+use serde_json::json;
+
+use crate::{
+    harness::{World, minutes},
+    scripted::{SCRIPTS, Story},
 };
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-
-use crate::harness::{World, edit, minutes};
-
-static SCRIPTS: Resource =
-    Resource { group: "test", kind: "Script", plural: "scripts", versions: &["v1"], namespaced: false };
-static SCRIPT: Kind = Kind {
-    system: "test",
-    name: "Script",
-    plural: "scripts",
-    group: "test",
-    namespaced: false,
-    pace: Pace::SOFTWARE,
-    inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
-    target_noun: "target",
-    reasons: &[Reason::TEXTS],
-};
-
-rollout_exporter::reasons!(Reason: Scripted);
-
-#[derive(Default)]
-struct ScriptReader;
-
-impl Reader for ScriptReader {
-    type Facts = (Header, Value);
-
-    fn resource(&self) -> &'static Resource {
-        &SCRIPTS
-    }
-
-    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable> {
-        let object: Object<Value, IgnoredAny> = raw.decode()?;
-        let header = object.metadata.header(SCRIPT.name);
-        Ok((object.metadata, (header, object.spec)))
-    }
-}
-
-#[derive(Default)]
-struct Scripted(Table<ScriptReader>);
-
-impl System for Scripted {
-    fn kinds(&self) -> Vec<&'static Kind> {
-        vec![&SCRIPT]
-    }
-
-    fn tables(&mut self) -> Vec<&mut dyn Sink> {
-        vec![&mut self.0]
-    }
-
-    fn rollouts(&self) -> Vec<Id> {
-        self.0.ids().collect()
-    }
-
-    fn evaluate(&self, id: Id, _: Time) -> Option<Rollout> {
-        let (header, spec) = self.0.get(id)?.ok()?;
-        let letters = spec["targets"].as_str()?.chars().enumerate().filter(|(_, letter)| *letter != '-');
-        let mut targets = Targets::Named(letters.map(|(index, letter)| target(index, letter)).collect());
-        if spec["counted"] == true {
-            targets = Targets::Counted(targets.counts()?);
-        }
-        Some(Rollout {
-            unfinished: spec["unfinished"] == true,
-            paused: spec["paused"] == true,
-            revision: digest(spec["revision"].as_u64()),
-            dates: Dates::default().work([spec["started"].as_str().and_then(|time| time.parse().ok())]),
-            ..Rollout::new(&SCRIPT, header, targets)
-        })
-    }
-}
-
-/// One letter for each target, and `-` for a place that is empty.
-fn target(index: usize, letter: char) -> Target {
-    let state = match letter {
-        'U' => State::Updated,
-        'u' => State::Updating,
-        'w' => State::Waiting,
-        'f' | 'r' => State::Failed,
-        'p' | 'P' => State::Paused,
-        'n' | 'N' => State::NotReady,
-        _ => State::Unknown,
-    };
-    let name = Name::new("Cluster", "", &format!("t{index:02}"));
-    Target::new(&name, state, Reason::Scripted).current(letter.is_uppercase()).replacement(letter == 'r')
-}
-
-struct Story {
-    world: World,
-    object: Value,
-}
-
-impl Story {
-    fn new(patch: Value) -> Self {
-        let object = edit(&json!({"metadata": {"name": "it"}, "spec": {}}), patch);
-        Self { world: World::of(|| vec![Box::new(Scripted::default())]), object }
-    }
-
-    fn change(&mut self, patch: Value) -> Phase {
-        self.object = edit(&self.object, patch);
-        self.world.put(&SCRIPTS, &self.object);
-        self.after(0)
-    }
-
-    fn show(&mut self, targets: &str) -> Phase {
-        self.change(json!({"spec": {"targets": targets}}))
-    }
-
-    fn after(&mut self, count: u64) -> Phase {
-        self.world.advance(minutes(count));
-        self.world.report("Script", "it").phase
-    }
-
-    /// Whether it ever stalls, with each picture standing for twenty of the deadline's thirty minutes.
-    fn stalls(counted: bool, pictures: &str) -> bool {
-        let mut story = Self::new(json!({"spec": {"counted": counted}}));
-        pictures.split(' ').any(|picture| story.show(picture) == Phase::Stalled || story.after(20) == Phase::Stalled)
-    }
-}
 
 #[test]
 fn the_first_phase_that_fits_applies() {
@@ -193,7 +72,7 @@ fn counters_alone_tell_the_same_stories() {
 }
 
 #[test]
-fn the_clock_starts_afresh_on_a_new_spec_a_new_object_and_the_end_of_a_hold() {
+fn the_clock_starts_afresh_on_a_new_spec_and_a_new_object() {
     let mut story = Story::new(json!({}));
     story.show("Uf");
     assert_eq!([30, 1].map(|count| story.after(count)), [Phase::Progressing, Phase::Stalled]);
@@ -202,10 +81,74 @@ fn the_clock_starts_afresh_on_a_new_spec_a_new_object_and_the_end_of_a_hold() {
         assert_eq!(story.change(patch), Phase::Progressing);
         assert_eq!(story.after(31), Phase::Stalled);
     }
+}
+
+fn pause(story: &mut Story, count: u64) -> Phase {
     story.change(json!({"spec": {"paused": true}}));
-    assert_eq!(story.after(10_000), Phase::Held);
-    assert_eq!(story.change(json!({"spec": {"paused": false}})), Phase::Progressing);
-    assert_eq!(story.after(31), Phase::Stalled);
+    assert_eq!(story.after(count), Phase::Held);
+    story.change(json!({"spec": {"paused": false}}))
+}
+
+#[test]
+fn a_hold_stops_the_clock_and_does_not_reset_it() {
+    let mut story = Story::new(json!({}));
+    story.show("Uf");
+    for _ in 0..3 {
+        assert_eq!([story.after(10), pause(&mut story, 10_000)], [Phase::Progressing; 2]);
+    }
+    assert_eq!([5, 1].map(|count| story.after(count)), [Phase::Progressing, Phase::Stalled]);
+    assert_eq!(pause(&mut story, 60), Phase::Stalled, "only one grace may reach past the deadline");
+    assert_eq!(
+        [story.show("UU"), story.show("Uu"), story.after(30)],
+        [Phase::Complete, Phase::Progressing, Phase::Progressing]
+    );
+}
+
+#[test]
+fn a_step_of_the_clock_neither_makes_a_stall_nor_erases_one() {
+    let step = |story: &mut Story, is_forward| {
+        let from = story.world.now;
+        story.world.now = if is_forward { from.plus(minutes(600)) } else { from.minus(minutes(900)) };
+        story.world.engine.step_clock(from, story.world.now);
+        story.after(0)
+    };
+    for is_forward in [true, false] {
+        let mut story = Story::new(json!({}));
+        story.show("Uf");
+        story.after(20);
+        assert_eq!([step(&mut story, is_forward), story.after(10)], [Phase::Progressing; 2]);
+        assert_eq!([story.after(1), step(&mut story, is_forward)], [Phase::Stalled; 2]);
+    }
+}
+
+#[test]
+fn the_cause_puts_first_what_explains_the_rest() {
+    for (spec, cause) in [
+        (json!({"targets": "UU"}), None),
+        (json!({"targets": "Uwwf"}), Some("1 target as scripted; 2 targets as scripted")),
+        (json!({"targets": "UU", "error": "Release 4.2"}), Some("the change was refused: Release 4.2")),
+        (json!({"targets": "Udd", "paused": true}), Some("it is paused as a whole; 2 targets cannot drain")),
+        (json!({"targets": "UU", "unfinished": true}), Some("the controller has not reported that it is finished")),
+        (
+            json!({"targets": "fuwn", "counted": true}),
+            Some("1 target failed; 1 target still updating; 1 target not ready; and more"),
+        ),
+    ] {
+        let mut story = Story::new(json!({}));
+        story.change(json!({"spec": spec}));
+        assert_eq!(story.cause().as_deref(), cause);
+    }
+}
+
+#[test]
+fn the_reason_is_a_series_only_once_the_rollout_is_stuck() {
+    let mut story = Story::new(json!({}));
+    story.show("Ud");
+    let reason =
+        |story: &mut Story| story.world.scrape().active("fleet_rollout_blocked", &[], "reason").map(str::to_owned);
+    assert_eq!(reason(&mut story), None);
+    story.after(31);
+    assert_eq!(reason(&mut story).as_deref(), Some("CannotDrain"));
 }
 
 #[test]

@@ -67,6 +67,13 @@ impl Clock {
         Some(limit).max(self.grace_from.map(|resumed| resumed.plus(deadline / GRACE_DIVISOR)))
     }
 
+    /// Keeps every age as it is.
+    pub(super) fn step(&mut self, from: Time, to: Time) {
+        for time in [&mut self.started, &mut self.last_progress, &mut self.held_since, &mut self.grace_from] {
+            *time = time.map(|time| time.stepped(from, to));
+        }
+    }
+
     /// Keeps both times out of the future, where an object's timestamp or a step of the clock can put them.
     pub(super) fn limit_to(&mut self, now: Time) {
         for time in [&mut self.started, &mut self.last_progress, &mut self.grace_from] {

@@ -4,6 +4,7 @@ const REFRESH_MS = 2000;
 const REQUEST_TIMEOUT_MS = 15000;
 /** More rows than this make each refresh slow to lay out. The filters still search them all. */
 const PAGE_ROWS = 200;
+const SHORT_MESSAGE = 300;
 const WITHHELD =
   "The controllers' own messages are hidden, since they can quote secrets. To read them, open this page through " +
   "kubectl port-forward or run rollout-exporter status. Whoever runs the exporter can also set passwords with " +
@@ -61,6 +62,7 @@ function morph(shown, wanted) {
   while (shown.childNodes.length > children.length) shown.lastChild?.remove();
   children.forEach((next, index) => {
     const current = shown.childNodes[index];
+    if (current instanceof HTMLDetailsElement && next instanceof HTMLDetailsElement) next.open = current.open;
     if (!current) shown.appendChild(next);
     else if (current.isEqualNode(next)) return;
     else if (current.cloneNode().isEqualNode(next.cloneNode())) morph(current, next);
@@ -123,8 +125,26 @@ function bar(rollout) {
     rollout.error && h("span.fault", `error: ${rollout.error.reason}`),
     ...remarks.map((remark) => remark && h("em", remark)),
   );
-  return h("div", h("div.bar", ...segments), legend);
+  return h("div", h("div.bar", ...segments), legend, rollout.cause && h("p.cause", rollout.cause));
 }
+
+/**
+ * A long message shows its start and its end, where the cause usually is, until it is opened.
+ * @type {(text: string) => HTMLElement}
+ */
+function message(text) {
+  if (text.length <= SHORT_MESSAGE) return h("samp", text);
+  const short = `${text.slice(0, SHORT_MESSAGE / 3)} … ${text.slice((-SHORT_MESSAGE * 2) / 3)}`;
+  return h("details", h("summary", h("samp", short), h("small", "Whole message")), h("samp", text));
+}
+
+/** @type {(fault: Fault & Pick<Target, "blockingPods">) => Child[]} */
+const explanation = ({ reason, blockedBy, blockingPods, message: text }) => [
+  reason,
+  blockedBy && h("div.blocker", blockedBy),
+  blockingPods && h("small", `Pods: ${blockingPods.map(path).join(", ")}`),
+  text && message(text),
+];
 
 /** @type {(values: string[], found: string[]) => Child[]} */
 function chips(values, found) {
@@ -179,7 +199,7 @@ function listView({ at, warnings, rollouts }) {
     ];
   };
   const matches = matcher();
-  const shown = rollouts.filter((it) => matches(it.phase, `${it.kind}/${path(it)}`, it.system, it.error?.reason));
+  const shown = rollouts.filter((it) => matches(it.phase, `${it.kind}/${path(it)}`, it.system, it.error?.reason, it.cause));
   const phases = rollouts.map((rollout) => rollout.phase);
   const stalled = phases.filter((phase) => phase === "stalled").length;
   const none = warnings.length > 0 ? "No rollout can be seen." : "There are no rollouts of the kinds in scope.";
@@ -218,18 +238,19 @@ function detailView({ at, messagesWithheld, rollout, targets }) {
   const cells = (target) => [
     h("div", h("span.name", path(target)), h("small", target.kind)),
     keyed(target.state, target.state),
-    h("div", target.reason, target.message && h("samp", target.message)),
+    h("div", ...explanation(target)),
     ago(target.since, at) || "–",
   ];
   const matches = matcher();
-  const shown = targets.filter((it) => matches(it.state, `${it.kind}/${path(it)}`, it.reason, it.message));
+  const shown = targets.filter((it) => matches(it.state, `${it.kind}/${path(it)}`, it.reason, it.blockedBy, it.message));
   const states = targets.map((target) => target.state);
   const { error } = rollout;
   const card = h(
     "section.card",
     bar(rollout),
     facts(rollout, at),
-    error && h("p.note.fault", error.reason, error.message && h("samp", error.message)),
+    error && h("div.note.fault", ...explanation(error)),
+    ...rollout.obstacles.map((obstacle) => h("div.note", ...explanation(obstacle))),
     ...rollout.notes.map((note) => h("p.note", note)),
     messagesWithheld && h("p.note.withheld", WITHHELD),
   );
@@ -268,7 +289,7 @@ function draw() {
   region("toolbar").hidden = regions.chips.length === 0;
   region("clock").textContent = reply && "at" in reply ? `as of ${reply.at.replace(/T(.*)Z/, " $1 UTC")}` : "";
   having(region("json"), { href: apiUrl() });
-  filter.placeholder = chosen("name") ? "Filter by name, reason or message" : "Filter by name, kind or system";
+  filter.placeholder = chosen("name") ? "Filter by name, reason or message" : "Filter by name, kind, system or cause";
 }
 
 async function refresh() {

@@ -9,6 +9,12 @@ interface Identity {
   name: string;
 }
 
+interface Fault {
+  reason: string;
+  blockedBy?: string;
+  message?: string;
+}
+
 interface Rollout extends Identity {
   system: string;
   phase: Phase;
@@ -20,7 +26,9 @@ interface Rollout extends Identity {
   deleting: boolean;
   unreadable: boolean;
   partial: boolean;
-  error?: { reason: string; message?: string };
+  cause?: string;
+  error?: Fault;
+  obstacles: Fault[];
   generation?: number;
   generationLag?: number;
   maxConcurrent?: number;
@@ -34,11 +42,10 @@ interface Rollout extends Identity {
   notes: string[];
 }
 
-interface Target extends Identity {
+interface Target extends Identity, Fault {
   state: State;
-  reason: string;
   since?: string;
-  message?: string;
+  blockingPods?: Identity[];
 }
 
 interface RolloutList {

@@ -1,6 +1,10 @@
 //! GET requests to the API server, each counted and with a deadline on every read.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use http::{Request, StatusCode, header};
@@ -10,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use super::{
-    Connection,
+    Connection, ServerClock,
     cause::{describe, is_about_credentials},
 };
 use crate::{
@@ -19,6 +23,7 @@ use crate::{
     source::requests::{RequestCounts, RequestKey},
 };
 
+const WHOLE_OBJECTS: &str = "application/json";
 const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(5);
 
 /// Why a request came to nothing. It never holds the server's message, which can quote an object.
@@ -91,13 +96,20 @@ impl From<serde_json::Error> for Failure {
 pub struct Api {
     connection: Connection,
     requests: Arc<RequestCounts>,
+    clock: Option<Arc<ServerClock>>,
     /// How long an ordinary request may be silent.
     pub patience: Duration,
 }
 
 impl Api {
     pub fn new(connection: Connection, requests: Arc<RequestCounts>, watch_timeout: Duration) -> Self {
-        Self { connection, requests, patience: watch_timeout.clamp(Duration::from_secs(10), Duration::from_mins(1)) }
+        let patience = watch_timeout.clamp(Duration::from_secs(10), Duration::from_mins(1));
+        Self { connection, requests, clock: None, patience }
+    }
+
+    /// Its replies then set the clock.
+    pub fn setting(self, clock: Arc<ServerClock>) -> Self {
+        Self { clock: Some(clock), ..self }
     }
 
     pub fn server(&self) -> &str {
@@ -112,8 +124,19 @@ impl Api {
 
     /// `key` names the request in the metrics. `patience` bounds each wait for more of the reply.
     pub async fn get(&self, path: &str, key: RequestKey, patience: Duration) -> Result<Reply, Failure> {
+        self.get_as(WHOLE_OBJECTS, path, key, patience).await
+    }
+
+    /// Asks for objects with nothing but their metadata. There is no fallback to whole ones, which may be Secrets.
+    pub async fn get_metadata(&self, path: &str, key: RequestKey, patience: Duration) -> Result<Reply, Failure> {
+        let kind = if key.verb == "list" { "PartialObjectMetadataList" } else { "PartialObjectMetadata" };
+        self.get_as(&format!("{WHOLE_OBJECTS};as={kind};g=meta.k8s.io;v=v1"), path, key, patience).await
+    }
+
+    async fn get_as(&self, accept: &str, path: &str, key: RequestKey, patience: Duration) -> Result<Reply, Failure> {
+        let sent = Instant::now();
         let request = Request::get(path)
-            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT, accept)
             .header(header::ACCEPT_ENCODING, "identity")
             .header(header::USER_AGENT, concat!("rollout-exporter/", env!("CARGO_PKG_VERSION")))
             .body(Body::empty())
@@ -126,6 +149,10 @@ impl Api {
         let (head, body) = response?.into_parts();
         let reply = Reply { body, patience };
         if head.status.is_success() {
+            // A refusal can come from a gateway, which has a clock of its own.
+            if let Some((clock, date)) = self.clock.as_ref().zip(head.headers.get(header::DATE)) {
+                clock.observe(date, sent);
+            }
             return Ok(reply);
         }
         // Reading the refusal to its end lets the connection be used again.

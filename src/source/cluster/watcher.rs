@@ -2,8 +2,9 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use http::StatusCode;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::{
     Context,
@@ -16,7 +17,6 @@ use super::{
 };
 use crate::{
     engine::{Feed, Health},
-    model::Time,
     source::framing::{Lines, Piece, Splitter},
     source::requests::RequestKey,
     wire::{Raw, Text},
@@ -28,6 +28,9 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const SILENCE_GRACE: Duration = Duration::from_secs(5);
 /// An API server that is starting answers 403 until it has loaded the roles.
 const STARTUP_GRACE: Duration = Duration::from_secs(15);
+
+/// Many run for good without the right to an optional resource, and each refusal is a line in an audit log.
+const OPTIONAL_RETRY: Duration = Duration::from_mins(2);
 
 /// What has happened since the version was last known to be good. If etcd was restored meanwhile, a
 /// watch from that version opens as usual, and says nothing of what was lost.
@@ -85,7 +88,11 @@ impl Watcher {
             };
             if let Err(failure) = step {
                 self.record(&failure);
-                self.context.pacing.wait(&mut self.retries, &failure).await;
+                if self.feed.is_optional && self.context.engine.lock().health(self.feed.id) == Health::Forbidden {
+                    sleep(OPTIONAL_RETRY.min(self.context.watch_timeout * 2)).await;
+                } else {
+                    self.context.pacing.wait(&mut self.retries, &failure).await;
+                }
             }
         }
     }
@@ -120,12 +127,16 @@ impl Watcher {
                     if resource.group.is_empty() { "\"\"" } else { resource.group },
                     &*self.endpoint.plural
                 );
-                tracing::warn!(%resource, namespace, rule, "forbidden; rollouts that need this resource are unknown until the rule is granted");
+                if self.feed.is_optional {
+                    tracing::info!(%resource, namespace, rule, "forbidden; rollouts say less until the rule is granted");
+                } else {
+                    tracing::warn!(%resource, namespace, rule, "forbidden; rollouts that need this resource are unknown until the rule is granted");
+                }
             }
-            engine.set_health(*id, Health::Forbidden, Time::now());
+            engine.set_health(*id, Health::Forbidden, self.context.clock.now());
             return;
         }
-        engine.interrupt(*id, Time::now());
+        engine.interrupt(*id, self.context.clock.now());
         if code == Some(StatusCode::NOT_FOUND) {
             self.context.rediscover.notify_one();
         }
@@ -139,25 +150,54 @@ impl Watcher {
     }
 
     async fn get(&self, verb: &'static str, parameters: &[(&str, &str)], patience: Duration) -> Result<Reply, Failure> {
-        let Feed { resource, namespace, query, .. } = &self.feed;
+        let Feed { resource, namespace, query, excluded, .. } = &self.feed;
         let root = resource.api_path(&self.endpoint.version);
         let scope = namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-        let pairs = parameters.iter().copied().chain(query.labels.map(|selector| ("labelSelector", selector)));
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        let path = format!("{root}{scope}/{}?{query}", &*self.endpoint.plural);
-        self.context
-            .api
-            .get(&path, RequestKey { group: resource.group, resource: resource.plural, verb, code: None }, patience)
-            .await
+        let elsewhere = excluded.iter().map(|namespace| format!("metadata.namespace!={namespace}"));
+        let fields = Vec::from_iter(query.fields.map(str::to_owned).into_iter().chain(elsewhere)).join(",");
+        // The server takes the first of two field selectors, which is that of a version check.
+        let selectors = [("labelSelector", query.labels.unwrap_or_default()), ("fieldSelector", &fields)];
+        let pairs = parameters.iter().chain(selectors.iter().filter(|(_, selector)| !selector.is_empty()));
+        let encoded = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        let path = format!("{root}{scope}/{}?{encoded}", &*self.endpoint.plural);
+        let (api, key) =
+            (&self.context.api, RequestKey { group: resource.group, resource: resource.plural, verb, code: None });
+        if query.metadata_only {
+            api.get_metadata(&path, key, patience).await
+        } else {
+            api.get(&path, key, patience).await
+        }
+    }
+
+    fn suspensions(&self) -> u64 {
+        self.context.engine.lock().suspensions(self.context.clock.now())
+    }
+
+    /// More of a watch, unless the process has been suspended since it had that many `suspensions`.
+    async fn fresh_chunk(&self, reply: &mut Reply, suspensions: u64) -> Result<Option<Bytes>, Failure> {
+        let mut announced = self.context.suspensions.subscribe();
+        let chunk = tokio::select! {
+            chunk = reply.chunk() => chunk,
+            _ = announced.wait_for(|count| *count > suspensions) => Ok(None),
+        };
+        if self.suspensions() > suspensions {
+            return Err(Failure::Transport("this process was suspended".to_owned()));
+        }
+        chunk
     }
 
     async fn list(&mut self) -> Result<(), Failure> {
+        let (began, suspensions) = (self.context.clock.now(), self.suspensions());
         self.context.engine.lock().begin_list(self.feed.id);
         let mut cursor = self.list_page(&self.freshness.first_page()).await?;
         while !cursor.r#continue.is_empty() {
             cursor = self.list_page(&next_page(&cursor.r#continue)).await?;
         }
-        self.context.engine.lock().commit_list(self.feed.id, Time::now());
+        self.context.engine.lock().commit_list(self.feed.id, self.context.clock.now());
+        if self.suspensions() > suspensions {
+            self.context.engine.lock().interrupt(self.feed.id, began);
+            self.failing = Some(None);
+        }
         tracing::debug!(resource = %self.feed.resource, version = &*self.endpoint.version, "listed");
         self.resource_version = Some(cursor.resource_version);
         self.gap = Gap::None;
@@ -173,7 +213,7 @@ impl Watcher {
         let mut cursor = None;
         while let Some(chunk) = reply.chunk().await? {
             expect_more_of_a_list();
-            let (mut engine, now) = (self.context.engine.lock(), Time::now());
+            let (mut engine, now) = (self.context.engine.lock(), self.context.clock.now());
             splitter.feed(&chunk, |piece| {
                 match piece {
                     Piece::Item(json) => engine.stage(self.feed.id, Raw { json, version: &self.endpoint.version }, now),
@@ -225,7 +265,7 @@ impl Watcher {
             ("resourceVersion", from),
             ("timeoutSeconds", &seconds.to_string()),
         ];
-        let opened = Instant::now();
+        let (opened, suspensions) = (Instant::now(), self.suspensions());
         let reply = self.get("watch", &parameters, timeout + SILENCE_GRACE).await;
         if reply.as_ref().is_err_and(Failure::is_server_away) {
             self.gap = Gap::Outage { first_403: None };
@@ -235,7 +275,7 @@ impl Watcher {
             return Ok(());
         }
         let mut lines = Lines::default();
-        while let Some(chunk) = reply.chunk().await? {
+        while let Some(chunk) = self.fresh_chunk(&mut reply, suspensions).await? {
             lines.feed(&chunk, |line| self.handle(line))?;
         }
         lines.finish()?;
@@ -246,7 +286,7 @@ impl Watcher {
         if opened.elapsed() < timeout.mul_f64(0.99) {
             self.gap = Gap::Disconnected;
         }
-        self.context.engine.lock().set_health(self.feed.id, Health::Synced, Time::now());
+        self.context.engine.lock().set_health(self.feed.id, Health::Synced, self.context.clock.now());
         match self.failing.take() {
             None => self.retries = Retries::default(),
             // An expired version is routine, and not worth a log line.
@@ -269,7 +309,7 @@ impl Watcher {
             return Err(refusal(json));
         }
         let raw = Raw { json, version: &self.endpoint.version };
-        let (mut engine, now) = (self.context.engine.lock(), Time::now());
+        let (mut engine, now) = (self.context.engine.lock(), self.context.clock.now());
         let version = match event_type {
             b"ADDED" | b"MODIFIED" => engine.apply(self.feed.id, raw, now).map(|meta| meta.resource_version),
             b"DELETED" => {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::shown;
 use crate::{
-    engine::{Engine, Feed, Health},
+    engine::{Drains, Engine, Feed, Health},
     model::{Id, IdMap, Resource, Time},
     wire::{Raw, Stamp, Text},
 };
@@ -97,6 +97,8 @@ struct Holding {
 pub struct Catalog<'a> {
     engine: &'a mut Engine,
     feeds: Vec<(Feed, Holding)>,
+    /// `None` without `--explain-drains`.
+    drains: Option<Drains>,
     sightings: u64,
     objects_of_any_kind: u64,
     now: Time,
@@ -105,7 +107,8 @@ pub struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     pub fn new(engine: &'a mut Engine, now: Time) -> Self {
         let feeds = engine.feeds().into_iter().map(|feed| (feed, Holding::default())).collect();
-        Self { engine, feeds, sightings: 0, objects_of_any_kind: 0, now }
+        let drains = engine.settings().explain_drains.then(Drains::default);
+        Self { engine, feeds, drains, sightings: 0, objects_of_any_kind: 0, now }
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
@@ -113,7 +116,8 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn may_want(&self, object: &Type) -> bool {
-        self.resources().any(|resource| object.may_be(resource))
+        let explaining = self.drains.iter().flat_map(|_| Drains::RESOURCES);
+        self.resources().chain(explaining).any(|resource| object.may_be(resource))
     }
 
     /// Grows with every object or list of a wanted kind.
@@ -164,6 +168,12 @@ impl<'a> Catalog<'a> {
             return false;
         }
         let raw = Raw { json, version: object.group_and_version().1 };
+        if let Some((drains, resource)) =
+            self.drains.as_mut().zip(Drains::RESOURCES.into_iter().find(|it| object.may_be(it)))
+        {
+            self.sightings += 1;
+            drains.add(resource, raw);
+        }
         for (feed, holding) in self.feeds.iter_mut().filter(|(feed, _)| object.may_be(feed.resource)) {
             self.sightings += 1;
             holding.is_present = true;
@@ -185,6 +195,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn finish(self) {
+        self.drains.into_iter().for_each(|drains| self.engine.set_drains(drains));
         for (feed, holding) in self.feeds {
             let is_partial = holding.has_earlier_page && !holding.has_last_page;
             if is_partial {

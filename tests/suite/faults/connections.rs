@@ -1,17 +1,20 @@
 //! Outages, expired resource versions, silent connections and dying tasks.
 
 use std::{
+    env,
+    process::Command,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    thread,
 };
 
 use rollout_exporter::{
+    cli,
     engine::{Engine, Selection, Settings},
     model::{Id, Kind, Resource, Rollout, Time},
-    source::cluster::{self, Freshness},
+    source::cluster::{self, Freshness, ServerClock},
     store::{Reader, Sink, Table},
     systems::{
         System,
@@ -23,7 +26,7 @@ use serde_json::json;
 
 use super::{BLIND, COMPLETE, KIND, ONE_FAILED, SUMMARY_WATCHES, add_rollout, last_summary, small_fleet};
 use crate::{
-    harness::{Action, Exporter, Proxy, eventually},
+    harness::{Action, Exporter, Process, Proxy, eventually},
     sveltos::fixtures::{profile, spec},
 };
 
@@ -122,7 +125,16 @@ fn a_silent_connection_is_replaced_and_a_quiet_resource_stays_synced() {
 }
 
 #[test]
-fn a_watch_task_that_dies_ends_the_source() {
+fn a_watch_task_that_dies_ends_the_process() {
+    let Some(kubeconfig) = env::var_os("DOOMED_KUBECONFIG") else {
+        let control_plane = small_fleet();
+        let mut this_test = Command::new(env::current_exe().unwrap());
+        this_test.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+        let mut process = Process::spawn(this_test.env("DOOMED_KUBECONFIG", control_plane.kubeconfig()));
+        assert_eq!(process.wait().code(), Some(1));
+        return process.logged("a bug in a reader").unwrap();
+    };
+
     struct Exploding;
 
     impl Reader for Exploding {
@@ -157,19 +169,14 @@ fn a_watch_task_that_dies_ends_the_source() {
         }
     }
 
-    let control_plane = small_fleet();
+    cli::exit_on_panic();
     let systems: Vec<Box<dyn System>> = vec![Box::new(Buggy(Table::new(Exploding)))];
     let selection = Selection::everything(&systems);
     let engine = Engine::new(systems, selection, Settings::default(), Time::now()).shared();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let Err(error) = runtime.block_on(async {
-        let connection = cluster::connect(Some(&control_plane.kubeconfig()), None).await.unwrap();
-        tokio::time::timeout(
-            Duration::from_secs(180),
-            cluster::run(connection, Freshness::Latest, engine, Arc::default()),
-        )
-        .await
-        .unwrap()
+    runtime.block_on(async {
+        let connection = cluster::connect(Some(kubeconfig.as_ref()), None).await.unwrap();
+        let clock = Arc::new(ServerClock::new(engine.clone()));
+        cluster::run(connection, Freshness::Latest, engine, clock, Arc::default()).await;
     });
-    assert!(error.to_string().starts_with("a watch task died"), "{error}");
 }

@@ -31,7 +31,10 @@ pub struct Exporter {
 impl Exporter {
     /// Returns once it listens, on a free port unless the arguments name an address.
     pub fn start(arguments: &[&str]) -> Self {
-        let mut command = exporter_command();
+        Self::start_as(exporter_command(), arguments)
+    }
+
+    pub fn start_as(mut command: Command, arguments: &[&str]) -> Self {
         if !arguments.iter().any(|argument| argument.starts_with("--web.listen-address")) {
             command.arg("--web.listen-address=127.0.0.1:0");
         }

@@ -136,9 +136,15 @@ impl World {
     pub fn metrics_text(&mut self) -> String {
         let snapshot = self.engine.snapshot(self.now);
         let mut text = String::new();
-        Scrape { snapshot, allowlist: Arc::default(), requests: Arc::default(), previous_duration: None }
-            .encode(&mut text)
-            .unwrap();
+        Scrape {
+            snapshot,
+            allowlist: Arc::default(),
+            requests: Arc::default(),
+            previous_duration: None,
+            clock_skew: None,
+        }
+        .encode(&mut text)
+        .unwrap();
         text
     }
 
@@ -149,7 +155,12 @@ impl World {
 
 fn new_engine(systems: Vec<Box<dyn System>>, now: Time) -> Engine {
     let selection = Selection::everything(&systems);
-    Engine::new(systems, selection, Settings { stale_after: Duration::MAX, ..Settings::default() }, now)
+    Engine::new(
+        systems,
+        selection,
+        Settings { stale_after: Duration::MAX, explain_drains: true, ..Settings::default() },
+        now,
+    )
 }
 
 fn key(resource: &Resource, object: &Value) -> String {
