@@ -12,7 +12,7 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
-use crate::harness::{exporter_command, program};
+use crate::harness::{exporter_command, is_one_complaint, program};
 
 #[derive(Debug)]
 struct Ran {
@@ -50,9 +50,9 @@ impl Ran {
     /// An error is one line, and nothing else is printed.
     #[track_caller]
     fn assert_fails(&self, code: i32, words: &str) {
-        let is_one_line = self.stdout.is_empty() && self.stderr.lines().count() == 1;
+        let only_complains = self.stdout.is_empty() && is_one_complaint(&self.stderr);
         assert!(
-            self.code == code && is_one_line && self.stderr.contains(words),
+            self.code == code && only_complains && self.stderr.contains(words),
             "expected {code} and {words:?}: {self:#?}"
         );
     }

@@ -22,10 +22,10 @@ fn status(dump: &Dump, arguments: &str) -> Ran {
 fn the_table_has_the_worst_first() {
     let ran = status(&Dump::of_fleet(), "");
     let expected = [
-        "KIND NAME PHASE UP-TO-DATE LAST-PROGRESS DETAILS",
-        "ClusterProfile stuck stalled 1/2 1h30m 1 failed",
-        "ClusterProfile moving progressing 1/2 5m 1 updating",
-        "ClusterProfile frozen held 1/2 1h30m 1 paused",
+        "KIND NAME PHASE UP-TO-DATE LAST-PROGRESS DETAILS CAUSE",
+        "ClusterProfile stuck stalled 1/2 1h30m 1 failed 1 cluster failed (DeploymentFailed)",
+        "ClusterProfile moving progressing 1/2 5m 1 updating 1 cluster updating (Deploying)",
+        "ClusterProfile frozen held 1/2 1h30m 1 paused 1 cluster paused (ClusterPaused)",
         "Profile team-a/web empty 0/0 -",
         "Profile team-b/web empty 0/0 -",
         "ClusterProfile done complete 2/2 1h30m",
@@ -175,12 +175,16 @@ fn names_and_versions_are_cleaned_and_bounded_in_every_output() {
 #[test]
 fn a_closed_pipe_changes_no_exit_code() {
     let dump = Dump::of_fleet();
-    for (arguments, code) in
-        [("status", 0), ("status -o json", 0), ("completions bash", 0), ("wait clusterprofile/stuck", 3)]
-    {
+    let on_dump = |arguments: &str| format!("{arguments} {}", dump.flags());
+    for (arguments, code) in [
+        (on_dump("status"), 0),
+        (on_dump("status -o json"), 0),
+        ("completions bash".to_owned(), 0),
+        (on_dump("wait clusterprofile/stuck"), 3),
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let ran = Ran::of(command(&format!("{arguments} {}", dump.flags())).stdout(writer));
+        let ran = Ran::of(command(&arguments).stdout(writer));
         assert_eq!((ran.code, &*ran.stderr), (code, ""), "{arguments}");
     }
 }

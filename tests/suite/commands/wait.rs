@@ -31,7 +31,8 @@ fn a_dump_is_answered_at_once() {
         (
             "clusterprofile/stuck",
             3,
-            "No progress for 1h30m.\nTARGET STATE REASON SINCE MESSAGE\nSveltosCluster/fleet/c2",
+            "No progress for 1h30m.\nCause: 1 cluster failed (DeploymentFailed)\n\
+             TARGET STATE REASON SINCE MESSAGE\nSveltosCluster/fleet/c2",
         ),
         ("clusterprofile/stuck --max-blockers 0", 3, "1 more; see rollout-exporter status ClusterProfile/stuck"),
         ("clusterprofile/frozen", 5, "SveltosCluster/fleet/asleep paused"),

@@ -13,12 +13,17 @@ pub fn exporter_command() -> Command {
     command
 }
 
-/// The exit code and the complaint of a run that must fail with one line.
+/// One line, or clap's answer to bad usage, which ends with a pointer to the help.
+pub fn is_one_complaint(stderr: &str) -> bool {
+    stderr.lines().count() == 1 || stderr.ends_with("\nFor more information, try '--help'.\n")
+}
+
+/// The exit code and the complaint of a run that must fail.
 #[track_caller]
 pub fn failure_of(arguments: &[&str]) -> (i32, String) {
     let mut process = Process::spawn(exporter_command().args(arguments));
     let (status, log) = (process.wait(), process.log());
-    assert!(log.starts_with("error: ") && log.lines().count() == 1, "{arguments:?} said {log:?}");
+    assert!(log.starts_with("error: ") && is_one_complaint(&log), "{arguments:?} said {log:?}");
     (status.code().unwrap(), log)
 }
 

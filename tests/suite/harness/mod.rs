@@ -14,7 +14,7 @@ mod world;
 
 pub use control_plane::{ControlPlane, all_custom_resources, stub_crd};
 pub use damage::{assert_order_is_irrelevant, damage, damage_body, damaged, pointers, withstands_damage};
-pub use exporter::{Exporter, exporter_command, failure_of};
+pub use exporter::{Exporter, exporter_command, failure_of, is_one_complaint};
 pub use files::{assert_current, project_path, recording_path, upstream_crd};
 pub use http::{Reply, agent, get, send};
 pub use process::{Process, eventually, free_port, program, run};

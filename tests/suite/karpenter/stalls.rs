@@ -184,7 +184,7 @@ fn launches_that_fail_in_passing_do_not_add_up_to_a_stall() {
 }
 
 #[test]
-fn a_closed_window_is_a_hold_and_its_end_starts_the_clock() {
+fn a_closed_window_is_a_hold_that_stops_the_clock() {
     for mut story in Story::both(closed_in_office_hours(), 3) {
         story.roll();
         assert_eq!(story.wait(299), Phase::Held);
@@ -192,7 +192,8 @@ fn a_closed_window_is_a_hold_and_its_end_starts_the_clock() {
         story.stalls_after_one_deadline();
         assert_eq!(story.wait(14 * 60), Phase::Held);
         story.world.advance(minutes(8 * 60 - 1));
-        story.stalls_after_one_deadline();
+        // The deadline passed in the first window, so the second one has only a sixth of it.
+        assert_eq!([0, 20, 1].map(|time| story.wait(time)), [Phase::Progressing, Phase::Progressing, Phase::Stalled]);
     }
 }
 
