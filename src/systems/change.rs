@@ -12,28 +12,28 @@ use crate::{
 /// healthy rollout would be `held` on its way to `complete`.
 const WARM_UP: Duration = Duration::from_mins(10);
 /// At first sight, a target that turned unready this long after the last edit is taken to have fallen ill.
-const LONGEST_SPREAD: Duration = Duration::from_hours(24);
+const LONGEST_DELIVERY: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Change {
     revision: u64,
     lagging: bool,
     stale: bool,
-    course: Course,
+    stage: Stage,
     /// The spec's time is left out unless the two are sure to cover the start of the work and all its progress.
     dates: Writes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Course {
-    Spreading,
+enum Stage {
+    Delivering,
     WarmingUp { until: Time },
     Over,
 }
 
 /// What an object's counters show, for [`Change::inherit`].
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spread {
+pub enum Delivery {
     SomeLackIt,
     SomeAreUnready,
     Done,
@@ -51,34 +51,34 @@ impl Change {
         };
         let lagging = lag > Some(0);
         let dates = Writes { spec: writes.spec.filter(|_| is_dated), ..writes };
-        Self { revision, lagging, stale: lagging, course: Course::Over, dates }
+        Self { revision, lagging, stale: lagging, stage: Stage::Over, dates }
     }
 
     /// For a change that was already under way when the object was first read.
     #[must_use]
-    pub fn seen_at(self, spread: Spread) -> Self {
+    pub fn seen_at(self, delivery: Delivery) -> Self {
         // The last target got the change no later than the last write to the status.
         let last_write =
-            self.dates.spec.zip(self.dates.status).filter(|(spec, status)| status.since(*spec) < LONGEST_SPREAD);
-        let course = match (spread, last_write) {
-            _ if self.stale => Course::Spreading,
-            (Spread::SomeLackIt, _) => Course::Spreading,
-            (Spread::SomeAreUnready, Some((spec, status))) => {
-                Course::WarmingUp { until: spec.max(status).plus(WARM_UP) }
+            self.dates.spec.zip(self.dates.status).filter(|(spec, status)| status.since(*spec) < LONGEST_DELIVERY);
+        let stage = match (delivery, last_write) {
+            _ if self.stale => Stage::Delivering,
+            (Delivery::SomeLackIt, _) => Stage::Delivering,
+            (Delivery::SomeAreUnready, Some((spec, status))) => {
+                Stage::WarmingUp { until: spec.max(status).plus(WARM_UP) }
             }
-            _ => Course::Over,
+            _ => Stage::Over,
         };
-        Self { course, ..self }
+        Self { stage, ..self }
     }
 
-    pub fn inherit(&mut self, previous: &Self, spread: Spread, now: Time) {
+    pub fn inherit(&mut self, previous: &Self, delivery: Delivery, now: Time) {
         let is_new = self.revision != previous.revision;
         self.stale = self.lagging && (is_new || previous.stale);
-        self.course = match (if is_new { Course::Spreading } else { previous.course }, spread) {
-            _ if self.stale => Course::Spreading,
-            (_, Spread::Done) => Course::Over,
-            (Course::Spreading, Spread::SomeAreUnready) => Course::WarmingUp { until: now.plus(WARM_UP) },
-            (course, _) => course,
+        self.stage = match (if is_new { Stage::Delivering } else { previous.stage }, delivery) {
+            _ if self.stale => Stage::Delivering,
+            (_, Delivery::Done) => Stage::Over,
+            (Stage::Delivering, Delivery::SomeAreUnready) => Stage::WarmingUp { until: now.plus(WARM_UP) },
+            (stage, _) => stage,
         };
     }
 
@@ -105,7 +105,7 @@ impl Change {
 
     /// Keeps the rollout unfinished while the last targets to get the change start up.
     pub fn allow_warm_up(&self, rollout: &mut Rollout, now: Time) {
-        if let Course::WarmingUp { until } = self.course
+        if let Stage::WarmingUp { until } = self.stage
             && now < until
         {
             rollout.unfinished = true;

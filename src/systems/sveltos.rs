@@ -8,12 +8,12 @@ mod conflicts;
 mod demo;
 mod dependencies;
 mod fingerprint;
+mod problem;
 mod profile;
 mod rollout;
 mod summaries;
 mod summary;
 mod target;
-mod trouble;
 
 use std::cell::OnceCell;
 

@@ -55,7 +55,7 @@ fn a_user_filters_opens_a_rollout_and_sees_it_change() {
 
     control_plane.uninstall(&SUMMARIES);
     browser.expect(".banner", &["cannot see everything. The cluster does not serve clustersummaries"]);
-    browser.expect(ROWS, &["unknown 2 unknown ? / 2"]);
+    browser.expect(ROWS, &["unknown 2 unknown cannot read clustersummaries.config.projectsveltos.io ? / 2"]);
     drop(exporter);
     browser.expect(".banner", &["The exporter does not answer", "cannot see everything"]);
 }

@@ -39,7 +39,7 @@ pub struct Release {
     /// Its present spec has been deployed, whatever went wrong afterwards.
     pub was_deployed: bool,
     /// Throughout this time it had its present spec, and its last attempt had succeeded or was not over.
-    pub untroubled: Option<Range<Time>>,
+    pub without_failure: Option<Range<Time>>,
     pub message: Option<Message>,
     pub spec_written: Option<Time>,
     /// The outcome began no later than this.
@@ -165,7 +165,7 @@ impl Reader for ReleaseReader {
             lags: status.conditions.is_empty() || (behind && !success_is_current),
             outcome,
             was_deployed: success_is_current || (still_installed && as_created),
-            untroubled: good_from.zip(turned_bad).map(|((written, reached), until)| written.max(reached)..until),
+            without_failure: good_from.zip(turned_bad).map(|((written, reached), until)| written.max(reached)..until),
             message: access.into_iter().chain(helm).find(|condition| condition.is_false()).and_then(Condition::message),
             spec_written,
             since: [spec_written, access_changed, helm_changed, finished, metadata.deleted()]

@@ -138,10 +138,10 @@ impl Delivery<'_> {
         }
     }
 
-    /// If the release was untroubled when every attempt had ended, its own had succeeded.
+    /// If the release had no failure when every attempt had ended, its own had succeeded.
     fn was_deployed(&self, release: &Release) -> bool {
-        let then = release.untroubled.as_ref().zip(self.chart.all_attempted);
-        release.was_deployed || then.is_some_and(|(untroubled, attempted)| untroubled.contains(&attempted))
+        let then = release.without_failure.as_ref().zip(self.chart.all_attempted);
+        release.was_deployed || then.is_some_and(|(without_failure, attempted)| without_failure.contains(&attempted))
     }
 
     /// Whether the controller has nothing more to write into the release's spec.

@@ -9,16 +9,16 @@ use crate::model::Time;
 #[derive(Clone, Copy, PartialEq)]
 pub struct PoolHistory {
     pub edit: Option<Edit>,
-    pub debt: Debt,
+    pub shortfall: Shortfall,
 }
 
 impl PoolHistory {
     pub fn at_first_sight(pool: &Pool) -> Self {
-        Self { edit: Edit::at_first_sight(pool), debt: Debt::at_first_sight(pool) }
+        Self { edit: Edit::at_first_sight(pool), shortfall: Shortfall::at_first_sight(pool) }
     }
 
     pub fn after(self, previous: &Pool, pool: &Pool, now: Time) -> Self {
-        Self { edit: Edit::after(self.edit, previous, pool, now), debt: self.debt.after(previous, pool) }
+        Self { edit: Edit::after(self.edit, previous, pool, now), shortfall: self.shortfall.after(previous, pool) }
     }
 }
 
@@ -62,7 +62,7 @@ impl Edit {
 
 /// Old Machines can go before their replacements work. Those that a scale-up adds are owed to no rollout.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Debt {
+pub enum Shortfall {
     /// The pool has been whole since its last rollout.
     Settled,
     /// It has had a rollout, and has not had this many ready Machines since.
@@ -73,7 +73,7 @@ pub enum Debt {
     Unknown,
 }
 
-impl Debt {
+impl Shortfall {
     pub fn at_first_sight(pool: &Pool) -> Self {
         let desired = pool.desired.unwrap_or(0);
         let short_since_rollout = pool.short_since.is_some_and(|since| pool.belongs_to_last_rollout(since));

@@ -19,7 +19,7 @@ enum Verdict {
 }
 
 /// What a pool's Machines are judged against at one moment.
-pub struct Standard<'a> {
+pub struct Desired<'a> {
     pub pool: &'a Pool,
     /// Why outdated Machines are left alone.
     pub hold: Option<Reason>,
@@ -28,7 +28,7 @@ pub struct Standard<'a> {
     pub edit: Option<Edit>,
 }
 
-impl Standard<'_> {
+impl Desired<'_> {
     /// `UpToDate` trails an edit, so what the Machine's own fields show comes first.
     fn verdict(&self, machine: &Machine) -> Verdict {
         let wanted = self.pool.template.version;

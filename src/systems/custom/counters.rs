@@ -3,7 +3,7 @@
 use super::{format::Entry, path::Path, predicate::View};
 use crate::{
     model::{Counts, State},
-    systems::change::Spread,
+    systems::change::Delivery,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,12 +52,12 @@ impl Split {
         Some(Self { updated, unready, unready_are, failed, waiting: total - updated - failed - unready })
     }
 
-    pub fn spread(self) -> Spread {
+    pub fn delivery(self) -> Delivery {
         match self.unready_are {
-            _ if self.waiting > 0 || self.failed > 0 => Spread::SomeLackIt,
-            Unready::Updating if self.unready > 0 => Spread::SomeLackIt,
-            Unready::InDoubt if self.unready > 0 => Spread::SomeAreUnready,
-            _ => Spread::Done,
+            _ if self.waiting > 0 || self.failed > 0 => Delivery::SomeLackIt,
+            Unready::Updating if self.unready > 0 => Delivery::SomeLackIt,
+            Unready::InDoubt if self.unready > 0 => Delivery::SomeAreUnready,
+            _ => Delivery::Done,
         }
     }
 

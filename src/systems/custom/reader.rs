@@ -4,7 +4,7 @@ use super::{Definition, counters::Split, fields::Fields, format::Children, word:
 use crate::{
     model::{Header, Id, Name, Resource, Time, digest},
     store::Reader,
-    systems::change::{Change, Spread},
+    systems::change::{Change, Delivery},
     wire::{Meta, Raw, Undecodable},
 };
 
@@ -35,7 +35,7 @@ impl Reader for ParentReader {
         let revision: Vec<_> = entry.revision.iter().flatten().map(|path| fields.hash(path)).collect();
         let observed_generation = entry.observed_generation.as_ref().and_then(|path| view.number(path));
         let split = Split::of(entry, view);
-        let change = Change::new(&meta, digest(&revision), observed_generation).seen_at(spread(split));
+        let change = Change::new(&meta, digest(&revision), observed_generation).seen_at(delivery(split));
         let has_revision = revision.iter().any(Option::is_some);
         let header = meta.header(kind.name);
         Ok((meta, Parent { header, fields, split, has_revision, change }))
@@ -52,12 +52,12 @@ impl Reader for ParentReader {
     }
 
     fn inherit(&self, parent: &mut Parent, previous: &Parent, now: Time) {
-        parent.change.inherit(&previous.change, spread(parent.split), now);
+        parent.change.inherit(&previous.change, delivery(parent.split), now);
     }
 }
 
-fn spread(split: Option<Split>) -> Spread {
-    split.map_or(Spread::SomeLackIt, Split::spread)
+fn delivery(split: Option<Split>) -> Delivery {
+    split.map_or(Delivery::SomeLackIt, Split::delivery)
 }
 
 #[derive(PartialEq)]

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     model::{Fault, Header, Resource, Time},
     store::Reader,
-    systems::change::{Change, Spread},
+    systems::change::{Change, Delivery},
     wire::{Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, or_default},
 };
 
@@ -61,7 +61,7 @@ impl Reader for BundleReader {
             clusters,
             max_concurrent: limit.filter(|_| is_reported).map(u64::from),
             error: error(&status.conditions, change.is_lagging()),
-            change: change.seen_at(spread(clusters)),
+            change: change.seen_at(delivery(clusters)),
         };
         Ok((metadata, bundle))
     }
@@ -72,12 +72,12 @@ impl Reader for BundleReader {
     }
 
     fn inherit(&self, bundle: &mut Bundle, previous: &Bundle, now: Time) {
-        bundle.change.inherit(&previous.change, spread(bundle.clusters), now);
+        bundle.change.inherit(&previous.change, delivery(bundle.clusters), now);
     }
 }
 
-fn spread(clusters: Option<Clusters>) -> Spread {
-    clusters.map_or(Spread::SomeLackIt, Clusters::spread)
+fn delivery(clusters: Option<Clusters>) -> Delivery {
+    clusters.map_or(Delivery::SomeLackIt, Clusters::delivery)
 }
 
 /// `Ready` carries both the bundle's own errors and a digest of its clusters, such as

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::{
     model::{Counts, State},
-    systems::change::Spread,
+    systems::change::Delivery,
 };
 
 /// Fleet puts each cluster in one counter, and leaves out those that are zero.
@@ -60,11 +60,11 @@ impl Summary {
 }
 
 impl Clusters {
-    pub fn spread(self) -> Spread {
+    pub fn delivery(self) -> Delivery {
         match self {
-            Self { updating: 0, waiting: 0, not_ready: 0, failed: 0, .. } => Spread::Done,
-            Self { updating: 0, waiting: 0, failed: 0, .. } => Spread::SomeAreUnready,
-            _ => Spread::SomeLackIt,
+            Self { updating: 0, waiting: 0, not_ready: 0, failed: 0, .. } => Delivery::Done,
+            Self { updating: 0, waiting: 0, failed: 0, .. } => Delivery::SomeAreUnready,
+            _ => Delivery::SomeLackIt,
         }
     }
 

@@ -64,8 +64,8 @@ pub struct Pool {
     /// Its own count, which runs late and leaves some claims out.
     pub counts_nodes: bool,
     pub observed: Option<Observed>,
-    pub not_ready: Option<Complaint>,
-    pub registration_failing: Option<Complaint>,
+    pub not_ready: Option<FailedCondition>,
+    pub registration_failing: Option<FailedCondition>,
     /// Recent versions pass through not ready with every edit, so this dates one.
     pub ready_changed: Option<Time>,
     pub spec_written: Option<Time>,
@@ -74,12 +74,12 @@ pub struct Pool {
 }
 
 #[derive(PartialEq)]
-pub struct Complaint {
+pub struct FailedCondition {
     pub since: Option<Time>,
     pub message: Option<Message>,
 }
 
-impl Complaint {
+impl FailedCondition {
     fn of(condition: &Condition) -> Self {
         Self { since: condition.since(), message: condition.message() }
     }
@@ -223,8 +223,8 @@ impl Reader for PoolReader {
             node_limit: spec.limits.nodes(),
             counts_nodes: status.nodes > Some(0) || status.resources.nodes() > Some(0),
             observed: observed.map(Observed::At).or(never_seen.then_some(Observed::Behind)),
-            not_ready: parts_of_ready().find(|part| !part.is_true()).or(if_false("Ready")).map(Complaint::of),
-            registration_failing: if_false("NodeRegistrationHealthy").map(Complaint::of),
+            not_ready: parts_of_ready().find(|part| !part.is_true()).or(if_false("Ready")).map(FailedCondition::of),
+            registration_failing: if_false("NodeRegistrationHealthy").map(FailedCondition::of),
             ready_changed: conditions.find("Ready").and_then(Condition::since),
             spec_written: metadata.spec_written(),
             metadata_written: metadata.metadata_written(),

@@ -33,12 +33,12 @@ pub struct Operator {
     is_progressing: bool,
     progressing_changed: Option<Time>,
     /// The worst first.
-    troubles: Vec<Trouble>,
+    problems: Vec<Problem>,
     writes: Writes,
 }
 
 #[derive(PartialEq)]
-struct Trouble {
+struct Problem {
     reason: Reason,
     since: Option<Time>,
     /// When it makes an outdated operator a failed one. Never, if the operator has only not said that it is well.
@@ -46,7 +46,7 @@ struct Trouble {
     message: Option<Message>,
 }
 
-impl Trouble {
+impl Problem {
     fn new(reason: Reason, condition: Option<&Condition>, is_declared: bool) -> Self {
         let since = condition.and_then(Condition::since);
         let fails_at = since.filter(|_| is_declared).map(|since| since.plus(TOLERANCE));
@@ -63,22 +63,22 @@ impl Operator {
     }
 
     pub fn target(&self, cluster: &ClusterVersion, update: Update, now: Time) -> Target {
-        let troubled =
-            |state, trouble: &Trouble| Target::new(&self.name, state, trouble.reason).saying(trouble.message.as_ref());
+        let with_problem =
+            |state, problem: &Problem| Target::new(&self.name, state, problem.reason).saying(problem.message.as_ref());
         if self.is_at_target(cluster) {
-            let Some(worst) = self.troubles.first() else { return Target::updated(&self.name) };
+            let Some(worst) = self.problems.first() else { return Target::updated(&self.name) };
             let arrived = if update.is_running { self.arrived(update) } else { update.completed };
-            let unwell_since = self.troubles.iter().filter_map(|trouble| trouble.since).min();
+            let unwell_since = self.problems.iter().filter_map(|problem| problem.since).min();
             let since = unwell_since.and(unwell_since.max(arrived).max(update.started));
-            return troubled(State::NotReady, worst).current(true).since(since);
+            return with_problem(State::NotReady, worst).current(true).since(since);
         }
         // Outside an update nothing says when an operator fell behind.
         let within_update =
             |time: Option<Time>| update.started.filter(|_| update.is_running).and(time.max(update.started));
-        let failures = || self.troubles.iter().filter(|trouble| trouble.fails_at.is_some_and(|at| at <= now));
+        let failures = || self.problems.iter().filter(|problem| problem.fails_at.is_some_and(|at| at <= now));
         if let Some(worst) = failures().next() {
-            let since = failures().filter_map(|trouble| trouble.fails_at).min();
-            return troubled(State::Failed, worst).since(within_update(since));
+            let since = failures().filter_map(|problem| problem.fails_at).min();
+            return with_problem(State::Failed, worst).since(within_update(since));
         }
         let (state, reason) =
             if self.is_progressing { (State::Updating, Reason::Progressing) } else { (State::Waiting, Reason::Queued) };
@@ -97,7 +97,7 @@ impl Operator {
     }
 
     pub fn next_failure(&self, now: Time) -> Option<Time> {
-        self.troubles.iter().filter_map(|trouble| trouble.fails_at).filter(|at| *at > now).min()
+        self.problems.iter().filter_map(|problem| problem.fails_at).filter(|at| *at > now).min()
     }
 }
 
@@ -133,9 +133,9 @@ impl Reader for OperatorReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Operator), Undecodable> {
         let Object::<IgnoredAny, Status> { metadata, status: Status { versions, conditions }, .. } = raw.decode()?;
         let unavailable = (!conditions.is_true("Available"))
-            .then(|| Trouble::new(Reason::Unavailable, conditions.find("Available"), conditions.is_false("Available")));
+            .then(|| Problem::new(Reason::Unavailable, conditions.find("Available"), conditions.is_false("Available")));
         let degraded =
-            conditions.is_true("Degraded").then(|| Trouble::new(Reason::Degraded, conditions.find("Degraded"), true));
+            conditions.is_true("Degraded").then(|| Problem::new(Reason::Degraded, conditions.find("Degraded"), true));
         let marks_release = |key: &str| RELEASE_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix));
         let itself = versions.iter().find(|operand| operand.name == "operator");
         let operator = Operator {
@@ -144,7 +144,7 @@ impl Reader for OperatorReader {
             version: itself.map(|operand| operand.version.clone()).unwrap_or_default(),
             is_progressing: conditions.is_true("Progressing"),
             progressing_changed: conditions.find("Progressing").and_then(Condition::since),
-            troubles: unavailable.into_iter().chain(degraded).collect(),
+            problems: unavailable.into_iter().chain(degraded).collect(),
             writes: Writes::of(&metadata),
         };
         Ok((metadata, operator))

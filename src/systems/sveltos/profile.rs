@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode},
-    trouble::is_write_race,
+    problem::is_write_race,
 };
 use crate::{
     model::{Header, Id, Message, Name, Resource, Time, digest},

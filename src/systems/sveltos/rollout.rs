@@ -10,7 +10,7 @@ use super::{
     profile::Profile,
     summaries::Summaries,
     summary::Summary,
-    target::{Evidence, Reason},
+    target::{ClusterFacts, Reason},
 };
 use crate::{
     model::{Dates, Kind, Need, Observed, Rollout, Since, State, Target, Targets, Time, digest},
@@ -56,13 +56,13 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
         let summary = summaries.get(name);
         let handed = summary.is_some_and(|summary| !summary.deleting && holds_spec(summary, profile));
         let overridden = handed && conflicts.overridden.contains(&name.id());
-        let evidence = Evidence { profile, name, cluster, summary, handed, overridden, lists_decide, now };
-        let target = evidence.target();
-        any_served |= evidence.is_served();
+        let facts = ClusterFacts { profile, name, cluster, summary, handed, overridden, lists_decide, now };
+        let target = facts.target();
+        any_served |= facts.is_served();
         let rival = summary.and_then(Summary::conflict).map(|conflict| conflict.rival);
         has_unnamed_rival |= rival == Some(None);
         rollout.depends_on.extend(rival.flatten().into_iter().chain([name.id()]));
-        rollout.recheck_at = Time::earliest(rollout.recheck_at, evidence.recheck_at());
+        rollout.recheck_at = Time::earliest(rollout.recheck_at, facts.recheck_at());
         targets.push(target);
     }
     if has_unnamed_rival {

@@ -72,7 +72,7 @@ impl<'a> Summaries<'a> {
 /// The rest only keeps the order of arrival from deciding.
 fn precedence(summary: &Summary, profile: &Profile) -> impl Ord + use<> {
     let is_current = summary.fingerprint == profile.fingerprint;
-    let trouble = summary.trouble.as_ref().map(|trouble| (Reverse(trouble.kind), trouble.rival));
+    let problem = summary.problem.as_ref().map(|problem| (Reverse(problem.kind), problem.rival));
     let holdups = (summary.paused, summary.awaits_dependency, summary.deferred, summary.suspended, !summary.confirmed);
-    (!summary.deleting, is_current, trouble, !summary.provisioned, summary.spec_written, holdups, summary.applied_at)
+    (!summary.deleting, is_current, problem, !summary.provisioned, summary.spec_written, holdups, summary.applied_at)
 }

@@ -7,7 +7,7 @@ use super::{
     CLUSTER_PROFILES, PROFILES, SUMMARIES,
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode, feature_bit},
-    trouble::{Feature, Owner, Trouble, TroubleKind},
+    problem::{Feature, Owner, Problem, ProblemKind},
 };
 use crate::{
     model::{Id, Name, Resource, Time},
@@ -35,7 +35,7 @@ pub struct Summary {
     /// The controller has put it off, so an old `Provisioned` may never be corrected.
     pub deferred: bool,
     pub awaits_dependency: bool,
-    pub trouble: Option<Box<Trouble>>,
+    pub problem: Option<Box<Problem>>,
     pub spec_written: Option<Time>,
     /// When the part of the spec that is deployed last changed.
     pub deployable_written: Option<Time>,
@@ -57,8 +57,8 @@ impl Summary {
         self.charts != self.reported_charts
     }
 
-    pub fn conflict(&self) -> Option<&Trouble> {
-        self.trouble.as_deref().filter(|trouble| trouble.kind == TroubleKind::Conflict)
+    pub fn conflict(&self) -> Option<&Problem> {
+        self.problem.as_deref().filter(|problem| problem.kind == ProblemKind::Conflict)
     }
 
     /// The latest moment at which it was handed a spec or finished deploying one.
@@ -95,12 +95,12 @@ struct Release {
 }
 
 impl Status {
-    fn trouble(&self, namespace: &str, profile: Option<Id>) -> Option<Trouble> {
+    fn problem(&self, namespace: &str, profile: Option<Id>) -> Option<Problem> {
         let has_release_in_conflict = self.helm_release_summaries.iter().any(|release| release.status == "Conflict");
         let owner = Owner { namespace, profile, has_release_in_conflict };
         let failing = self.feature_summaries.iter().filter(|feature| feature.is_failing());
-        let troubles = failing.map(|feature| feature.trouble(&owner));
-        troubles.chain(Trouble::of_summary(&self.failure_message)).min_by_key(|trouble| trouble.kind)
+        let problems = failing.map(|feature| feature.problem(&owner));
+        problems.chain(Problem::of_summary(&self.failure_message)).min_by_key(|problem| problem.kind)
     }
 
     fn provisions(&self, features: u8) -> bool {
@@ -160,7 +160,7 @@ impl Reader for SummaryReader {
             provisioning,
             deferred: status.next_reconcile_time.0.is_some(),
             awaits_dependency: !matches!(&*status.dependencies, "" | "no dependencies" | "All dependencies deployed"),
-            trouble: status.trouble(&metadata.namespace, profile.map(|(id, _)| id)).map(Box::new),
+            problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id)).map(Box::new),
             spec_written,
             deployable_written: spec_written,
             applied_at,
@@ -189,10 +189,10 @@ impl Reader for SummaryReader {
         if summary.provisioning && previous.provisioning {
             summary.provisioning_since = previous.provisioning_since;
         }
-        if let Some((trouble, earlier)) = summary.trouble.as_mut().zip(previous.trouble.as_ref()) {
-            trouble.attempts = earlier.attempts;
+        if let Some((problem, earlier)) = summary.problem.as_mut().zip(previous.problem.as_ref()) {
+            problem.attempts = earlier.attempts;
         }
-        let is_released = previous.awaits_dependency && !summary.awaits_dependency && previous.trouble.is_none();
+        let is_released = previous.awaits_dependency && !summary.awaits_dependency && previous.problem.is_none();
         summary.released_at = if is_released { Some(now) } else { previous.released_at };
         if summary.first_generation {
             return;

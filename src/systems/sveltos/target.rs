@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::{
     cluster::Cluster,
     fingerprint::SyncMode,
+    problem::{Problem, ProblemKind},
     profile::{Profile, WriteFailure},
     summary::Summary,
-    trouble::{Trouble, TroubleKind},
 };
 use crate::model::{Name, State, Target, Time};
 
@@ -23,7 +23,7 @@ crate::reasons! {
 const TRUST_PROVISIONED_AFTER: Duration = Duration::from_mins(2);
 
 /// Everything known about one cluster of one profile.
-pub struct Evidence<'a> {
+pub struct ClusterFacts<'a> {
     pub profile: &'a Profile,
     pub name: &'a Name,
     pub cluster: Option<&'a Cluster>,
@@ -37,7 +37,7 @@ pub struct Evidence<'a> {
     pub now: Time,
 }
 
-impl Evidence<'_> {
+impl ClusterFacts<'_> {
     /// The first state that fits. Its `since` errs late, and is absent where nothing dates it.
     pub fn target(&self) -> Target {
         let is = |state, reason| Target::new(self.name, state, reason).current(self.is_current());
@@ -59,18 +59,18 @@ impl Evidence<'_> {
         }
         if !matches {
             return is(State::Updating, Reason::Withdrawing)
-                .saying(self.trouble().and_then(|trouble| trouble.message.as_ref()));
+                .saying(self.problem().and_then(|problem| problem.message.as_ref()));
         }
         if self.overridden {
             return is(State::Paused, Reason::Overridden)
-                .saying(self.trouble().and_then(|trouble| trouble.message.as_ref()));
+                .saying(self.problem().and_then(|problem| problem.message.as_ref()));
         }
         let one_time = self.profile.sync_mode == SyncMode::OneTime;
         if one_time && !self.handed && self.summary.is_some_and(|summary| summary.provisioned && !summary.deleting) {
             return is(State::Paused, Reason::OneTime).since(self.profile.spec_written);
         }
         let write_failure = self.profile.write_failures.iter().find(|failure| failure.cluster == *self.name);
-        // An entry can outlive the trouble, and the spec that it was about.
+        // An entry can outlive the problem, and the spec that it was about.
         let is_of_this_spec = |failure: &&WriteFailure| failure.at.is_none() || failure.at >= self.profile.spec_written;
         if let Some(failure) = write_failure.filter(|failure| !self.handed && is_of_this_spec(failure)) {
             // Retries move the time of the failure, and only a cluster with a summary was there for the edit.
@@ -93,30 +93,30 @@ impl Evidence<'_> {
     fn deployment(&self, summary: &Summary, holds_slot: bool) -> Target {
         let is = |state, reason| Target::new(self.name, state, reason);
         // While it waits for a dependency, nothing replaces the failure of an earlier spec.
-        let is_outdated = |trouble: &Trouble| {
-            let last_attempt = trouble.attempts.map(|attempts| attempts.last);
-            trouble.kind == TroubleKind::Interruption
+        let is_outdated = |problem: &Problem| {
+            let last_attempt = problem.attempts.map(|attempts| attempts.last);
+            problem.kind == ProblemKind::Interruption
                 || (last_attempt.is_some() && last_attempt < summary.deployable_written)
         };
-        if summary.awaits_dependency && self.trouble().is_none_or(is_outdated) {
+        if summary.awaits_dependency && self.problem().is_none_or(is_outdated) {
             return is(if holds_slot { State::Updating } else { State::Waiting }, Reason::DependencyPending);
         }
-        let target = match self.trouble() {
-            Some(trouble) => match trouble.kind {
-                TroubleKind::Failure => is(State::Failed, Reason::DeploymentFailed),
-                TroubleKind::Conflict => is(State::Failed, Reason::Conflict),
-                TroubleKind::HealthCheck => is(State::Updating, Reason::HealthCheckPending),
-                TroubleKind::Interruption => is(State::Updating, Reason::Deploying),
+        let target = match self.problem() {
+            Some(problem) => match problem.kind {
+                ProblemKind::Failure => is(State::Failed, Reason::DeploymentFailed),
+                ProblemKind::Conflict => is(State::Failed, Reason::Conflict),
+                ProblemKind::HealthCheck => is(State::Updating, Reason::HealthCheckPending),
+                ProblemKind::Interruption => is(State::Updating, Reason::Deploying),
             }
-            .saying(trouble.message.as_ref()),
+            .saying(problem.message.as_ref()),
             None if summary.deferred && !summary.provisioning => is(State::Updating, Reason::DeploymentDeferred),
             None => is(State::Updating, Reason::Deploying),
         };
         target.since(self.reachable(self.deployment_start(summary)))
     }
 
-    fn trouble(&self) -> Option<&Trouble> {
-        self.summary?.trouble.as_deref()
+    fn problem(&self) -> Option<&Problem> {
+        self.summary?.problem.as_deref()
     }
 
     fn pause(&self) -> Option<Reason> {
@@ -157,7 +157,7 @@ impl Evidence<'_> {
     }
 
     fn trusted_from(&self, summary: &Summary) -> Option<Time> {
-        let is_stuck = summary.deferred || summary.suspended || summary.awaits_dependency || summary.trouble.is_some();
+        let is_stuck = summary.deferred || summary.suspended || summary.awaits_dependency || summary.problem.is_some();
         let from = summary.deployable_written.map_or(Time::MIN, |written| written.plus(TRUST_PROVISIONED_AFTER));
         (self.is_served() && !is_stuck && !summary.must_redeploy()).then_some(from)
     }
@@ -177,10 +177,10 @@ impl Evidence<'_> {
 
     fn deployment_start(&self, summary: &Summary) -> Option<Time> {
         let return_is_undated = self.cluster.is_none_or(|cluster| cluster.ready.changed.is_none());
-        match self.trouble() {
-            Some(trouble) if trouble.kind == TroubleKind::Interruption => None,
-            Some(trouble) if trouble.unreachable && return_is_undated => None,
-            Some(Trouble { attempts: Some(attempts), .. }) => attempts.began(summary.spec_written, self.now),
+        match self.problem() {
+            Some(problem) if problem.kind == ProblemKind::Interruption => None,
+            Some(problem) if problem.unreachable && return_is_undated => None,
+            Some(Problem { attempts: Some(attempts), .. }) => attempts.began(summary.spec_written, self.now),
             // Only the status can date a redeployment.
             _ if summary.provisioning => {
                 summary.provisioning_since.and(summary.provisioning_since.max(summary.spec_written))

@@ -26,6 +26,8 @@ fn a_pod_is_blamed_exactly_when_the_api_server_refuses_to_evict_it() {
     let mut refusals = 0;
     for (number, patches) in budgets.iter().enumerate() {
         let namespace = format!("case-{number}");
+        let object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
+        assert_eq!(control_plane.try_request("POST", "/api/v1/namespaces", Some(&object)).unwrap().status, 201);
         let put = |resource, object: Value, patch: &Value| {
             let object = edit(&edit(&object, patch.clone()), json!({"metadata": {"namespace": namespace}}));
             control_plane.put(resource, &object)

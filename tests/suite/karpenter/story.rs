@@ -15,7 +15,7 @@ pub struct Story {
     pub pool: Value,
     pub old: Vec<Machine>,
     /// The exporter is restarted before each look at the phase.
-    restless: bool,
+    pub restless: bool,
     pub launched: usize,
 }
 

@@ -32,8 +32,8 @@ pub struct Feature {
 }
 
 #[derive(PartialEq)]
-pub struct Trouble {
-    pub kind: TroubleKind,
+pub struct Problem {
+    pub kind: ProblemKind,
     pub message: Option<Message>,
     /// In a conflict, the summary or the profile that manages the release or resource.
     pub rival: Option<Id>,
@@ -44,7 +44,7 @@ pub struct Trouble {
 
 /// Ordered worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TroubleKind {
+pub enum ProblemKind {
     Failure,
     /// Another profile manages one of its releases or resources.
     Conflict,
@@ -84,7 +84,7 @@ impl Feature {
         }
     }
 
-    pub fn trouble(&self, owner: &Owner<'_>) -> Trouble {
+    pub fn problem(&self, owner: &Owner<'_>) -> Problem {
         let message = &*self.failure_message;
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         let gave_up = self.status == "FailedNonRetriable";
@@ -93,15 +93,15 @@ impl Feature {
             gave_up && self.id == "Helm" && owner.has_release_in_conflict && !says(&["consecutive errors"]);
         // A profile is its own rival once a resource has moved to another ConfigMap.
         let kind = if lost_a_release || (rival.is_some() && rival != owner.profile) {
-            TroubleKind::Conflict
+            ProblemKind::Conflict
         } else if gave_up {
-            TroubleKind::Failure
+            ProblemKind::Failure
         } else if message.starts_with("health check") || says(&["health check '"]) {
-            TroubleKind::HealthCheck
+            ProblemKind::HealthCheck
         } else if is_write_race(message) || SKIPPED.contains(&message) {
-            TroubleKind::Interruption
+            ProblemKind::Interruption
         } else {
-            TroubleKind::Failure
+            ProblemKind::Failure
         };
         let attempts = self.last_applied_time.0.map(|last| Attempts {
             last,
@@ -109,7 +109,7 @@ impl Feature {
             timed_out: says(&["deadline exceeded", "timed out"]),
             another_is_under_way: self.status == "Provisioning",
         });
-        Trouble { kind, message: Message::upstream(message), rival, unreachable: says(&["Get \"http"]), attempts }
+        Problem { kind, message: Message::upstream(message), rival, unreachable: says(&["Get \"http"]), attempts }
     }
 }
 
@@ -132,11 +132,11 @@ fn rival(message: &str, namespace: &str) -> Option<Id> {
     })
 }
 
-impl Trouble {
+impl Problem {
     /// From `status.failureMessage`.
     pub fn of_summary(message: &str) -> Option<Self> {
         let message = Some(Message::upstream(message)?);
-        Some(Self { kind: TroubleKind::Failure, message, rival: None, unreachable: false, attempts: None })
+        Some(Self { kind: ProblemKind::Failure, message, rival: None, unreachable: false, attempts: None })
     }
 }
 
