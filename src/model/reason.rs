@@ -17,6 +17,7 @@ pub struct ReasonText {
 macro_rules! reasons {
     ($type:ident: $($name:ident $($words:literal)?)+) => {
         #[derive(Clone, Copy, Debug, PartialEq)]
+        #[allow(clippy::enum_variant_names, reason = "the names are label values")]
         pub enum $type {
             $($name),+
         }

@@ -199,7 +199,9 @@ function listView({ at, warnings, rollouts }) {
     ];
   };
   const matches = matcher();
-  const shown = rollouts.filter((it) => matches(it.phase, `${it.kind}/${path(it)}`, it.system, it.error?.reason, it.cause));
+  const shown = rollouts.filter((it) =>
+    matches(it.phase, `${it.kind}/${path(it)}`, it.system, it.error?.reason, it.cause),
+  );
   const phases = rollouts.map((rollout) => rollout.phase);
   const stalled = phases.filter((phase) => phase === "stalled").length;
   const none = warnings.length > 0 ? "No rollout can be seen." : "There are no rollouts of the kinds in scope.";
@@ -242,7 +244,9 @@ function detailView({ at, messagesWithheld, rollout, targets }) {
     ago(target.since, at) || "–",
   ];
   const matches = matcher();
-  const shown = targets.filter((it) => matches(it.state, `${it.kind}/${path(it)}`, it.reason, it.blockedBy, it.message));
+  const shown = targets.filter((it) =>
+    matches(it.state, `${it.kind}/${path(it)}`, it.reason, it.blockedBy, it.message),
+  );
   const states = targets.map((target) => target.state);
   const { error } = rollout;
   const card = h(

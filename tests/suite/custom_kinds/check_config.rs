@@ -67,3 +67,15 @@ fn the_demo_runs_beside_a_config() {
     let pods = [("system", "kubernetes"), ("resource", "pods")];
     assert_eq!(samples.active("rollout_exporter_resource_status", &pods, "status"), Some("synced"));
 }
+
+#[test]
+fn a_built_in_kind_gives_way_to_a_users_kind_of_its_name_with_a_warning() {
+    let definition = fs::read_to_string(example("daemonset")).unwrap().replace("kind: DaemonSet", "kind: Bundle");
+    let status = json!({"desiredNumberScheduled": 3, "currentNumberScheduled": 3, "updatedNumberScheduled": 1});
+    let object = edit(&parent(json!({"template": {}}), status), json!({"apiVersion": "apps/v1", "kind": "Bundle"}));
+    let files = [file_of(&definition), file_of(&object.to_string())];
+    let [config, dump] = files.each_ref().map(|file| file.path().to_str().unwrap());
+    let (code, stdout, stderr) = outcome(&["status", "bundle/web", "--config", config, "--from-file", dump]);
+    assert!(code == 0 && stdout.contains("Bundle/ns/web (kubernetes)"), "{stdout}{stderr}");
+    assert!(stderr.contains("a user-defined kind replaces this built-in one"), "{stderr}");
+}

@@ -27,7 +27,7 @@ pub fn upstream_crd(resource: &Resource) -> Option<Value> {
     static NOTICE: Once = Once::new();
     let shared = project_path("../shared");
     if !shared.is_dir() {
-        // `eprintln!` would be captured, and shown only if the test failed.
+        #[allow(clippy::explicit_write, reason = "eprintln would be captured, and shown only if the test failed")]
         NOTICE.call_once(|| writeln!(io::stderr(), "no ../shared: stub CRDs stand in, and check no fixture").unwrap());
         return None;
     }
