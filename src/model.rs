@@ -15,10 +15,10 @@ mod text;
 mod time;
 
 pub use dates::{Dates, Since};
-pub use input::{Input, Need, Query, Resource};
+pub use input::{CONFIG_KINDS, Input, Need, Query, Resource};
 pub use kind::{Kind, Pace, find_kind, system_names};
 pub use message::{Message, shorten};
-pub use name::{Id, IdMap, IdSet, Name, digest};
+pub use name::{Id, IdMap, IdSet, Name, digest, is_object_name};
 pub use reason::{AsReason, CommonReason, ReasonText};
 pub use redact::redact;
 pub use rollout::{Deadline, Fault, Header, Labels, Observed, Outdated, Rollout, Targets, Versions};

@@ -13,7 +13,7 @@ use crate::{
     model::Time,
     source::{
         TimeSource,
-        cluster::{self, Freshness, ServerClock},
+        cluster::{self, Cluster, Freshness, ServerClock},
         demo, dump,
         requests::RequestCounts,
     },
@@ -42,6 +42,8 @@ pub struct Pipeline {
     pub engine: SharedEngine,
     pub time: TimeSource,
     pub requests: Arc<RequestCounts>,
+    /// `None` for a dump or the demo.
+    pub cluster: Option<Cluster>,
 }
 
 impl Pipeline {
@@ -102,6 +104,7 @@ impl Inputs {
         settings.explain_drains &= !self.demo;
         let engine = Engine::new(available, selection, settings, time.now()).shared();
         let requests = Arc::<RequestCounts>::default();
+        let mut cluster = None;
         if self.demo {
             tokio::spawn(demo::run(engine.clone()));
         } else if self.from_file.is_empty() {
@@ -110,12 +113,13 @@ impl Inputs {
             let first_list = if purpose == Purpose::Serve { Freshness::Cached } else { Freshness::Latest };
             let clock = Arc::new(ServerClock::new(engine.clone()));
             time = TimeSource::Server(clock.clone());
-            tokio::spawn(cluster::run(connection, first_list, engine.clone(), clock, requests.clone()));
+            let source = cluster.insert(Cluster::new(connection, engine.clone(), clock, requests.clone()));
+            tokio::spawn(source.clone().run(first_list));
         } else {
             dump::load(&mut engine.lock(), &self.from_file, time.now())?;
         }
         tokio::spawn(keep_time(engine.clone(), time.clone()));
-        Ok(Pipeline { engine, time, requests })
+        Ok(Pipeline { engine, time, requests, cluster })
     }
 }
 

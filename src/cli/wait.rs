@@ -1,5 +1,6 @@
 //! `wait`: a gate for pipelines, whose exit code says how the rollout ended.
 
+mod edits;
 mod gate;
 mod patience;
 mod ticker;
@@ -13,6 +14,7 @@ use anyhow::Result;
 use clap::Args;
 
 use self::{
+    edits::Edits,
     gate::{Gate, Outcome, Reading},
     patience::Patience,
     ticker::Ticker,
@@ -76,6 +78,7 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
         (options.settle.unwrap_or(wanted.kind.pace.settle), options.timeout)
     };
     let (mut gate, mut patience, mut ticker) = (Gate::new(settle), Patience::default(), Ticker::new());
+    let mut edits = Edits::default();
     let (outcome, snapshot) = loop {
         let snapshot = pipeline.snapshot();
         let found = wanted.find(&snapshot);
@@ -83,14 +86,22 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
             Some(timeout) => began.elapsed() >= timeout,
             None => patience.has_run_out(found.as_deref().ok(), &snapshot.feeds, Instant::now()),
         };
-        let outcome = gate.observe(found.as_deref().ok().map(Reading::from), Instant::now());
+        let mut outcome = gate.observe(found.as_deref().ok().map(Reading::from), Instant::now());
+        if let (Some(Outcome::Complete), Ok(report)) = (outcome, &found) {
+            if edits.pending(report, snapshot.at).is_none() {
+                edits.read(&pipeline, report, snapshot.at).await;
+            }
+            outcome = outcome.filter(|_| edits.pending(report, snapshot.at).is_none());
+        }
         match (found, outcome.or(is_late.then_some(Outcome::TimedOut))) {
             (Err(miss @ LookupError::Ambiguous(_)), _) => return Err(subject::error(&wanted, &miss)),
             (_, Some(outcome)) => break (outcome, snapshot),
             (Ok(report), None) => {
                 let rollout = Rollout::new(&report, Audience::Trusted);
                 let settling = gate.is_settling().then(|| format!("; confirming for {}", tables::age(settle)));
-                let line = standing(&rollout) + &settling.unwrap_or_default();
+                let edited =
+                    edits.pending(&report, snapshot.at).map(|name| format!("; {} was just edited", name.in_words()));
+                let line = standing(&rollout) + &edited.or(settling).unwrap_or_default();
                 ticker.show(line, rollout.up_to_date.zip(rollout.total))?;
             }
             (Err(LookupError::Blind(visibility)), None) if visibility.is_only_listing() => {
@@ -114,8 +125,15 @@ pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
         }
         Err(miss) => format!("{wanted} {miss}\n"),
     };
-    if outcome == Outcome::TimedOut {
-        text += &why_timed_out(inputs.is_dump(), timeout, gate.is_settling().then_some(settle));
+    let edited = wanted.find(&snapshot).ok().and_then(|report| edits.pending(&report, snapshot.at).cloned());
+    match (outcome, edited) {
+        (Outcome::TimedOut, Some(name)) => {
+            text += &format!("Timed out before the controller reacted to {}.\n", name.in_words())
+        }
+        (Outcome::TimedOut, None) => {
+            text += &why_timed_out(inputs.is_dump(), timeout, gate.is_settling().then_some(settle))
+        }
+        _ => text.extend(edits.note),
     }
     ticker.finish(&text)?;
     Ok(ExitCode::from(outcome as u8))

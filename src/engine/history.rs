@@ -130,7 +130,9 @@ impl History {
         } else if is_resumed {
             self.clock.resume(deadline, now);
         }
-        if let Some(borrowed) = rollout.borrowed_progress.filter(|at| Some(*at) > self.clock.last_progress) {
+        if let Some(borrowed) =
+            rollout.borrowed_progress.filter(|at| *at <= now && Some(*at) > self.clock.last_progress)
+        {
             let assumed = self.clock.assumed;
             self.clock.progress(borrowed);
             self.clock.assumed = assumed;

@@ -48,6 +48,8 @@ pub struct Report {
     pub blockers: Vec<Target>,
     /// For `--explain-drains`, worst first.
     pub draining_nodes: Vec<Name>,
+    /// As in [`Rollout::configuration`].
+    pub configuration: Box<[Name]>,
 }
 
 impl Report {
@@ -119,6 +121,7 @@ impl Report {
             versions: None,
             blockers: Vec::new(),
             draining_nodes: Vec::new(),
+            configuration: rollout.configuration.as_slice().into(),
         }
     }
 

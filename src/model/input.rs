@@ -14,6 +14,12 @@ pub struct Resource {
     pub namespaced: bool,
 }
 
+/// The kinds that hold values and templates. Only `wait` reads them, and only their metadata.
+pub static CONFIG_KINDS: [&Resource; 2] = [
+    &Resource { group: "", kind: "ConfigMap", plural: "configmaps", versions: &["v1"], namespaced: true },
+    &Resource { group: "", kind: "Secret", plural: "secrets", versions: &["v1"], namespaced: true },
+];
+
 impl Resource {
     /// The path under which a version of it is served: `/apis/karpenter.sh/v1`, or `/api/v1`.
     pub fn api_path(&self, version: &str) -> String {

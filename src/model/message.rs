@@ -39,6 +39,25 @@ impl Message {
         Self::new(text, false)
     }
 
+    /// Each distinct message once.
+    pub fn joined<'a>(messages: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        let (mut texts, mut is_upstream) = (Vec::new(), false);
+        for message in messages {
+            is_upstream |= message.is_upstream();
+            if !texts.contains(&message.as_str()) {
+                texts.push(message.as_str());
+            }
+        }
+        Self::new(&texts.join("; "), is_upstream)
+    }
+
+    /// Marks an error that is about an earlier spec.
+    #[must_use]
+    pub fn outdated(&self) -> Self {
+        Self::new(&format!("before the latest edit: {}", self.as_str()), self.is_upstream())
+            .unwrap_or_else(|| self.clone())
+    }
+
     fn new(text: &str, is_upstream: bool) -> Option<Self> {
         let text = printable(&shorten(text.trim(), MAX_BYTES));
         (!text.is_empty()).then(|| Self(ArcIntern::new(Content { text: text.into(), is_upstream })))

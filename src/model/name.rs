@@ -94,6 +94,23 @@ impl Name {
     pub fn id(&self) -> Id {
         self.0.id
     }
+
+    /// In the given namespace, unless it has one.
+    #[must_use]
+    pub fn or_in(&self, namespace: &str) -> Self {
+        if self.namespace().is_empty() { Self::new(self.kind(), namespace, self.name()) } else { self.clone() }
+    }
+
+    /// `Kind namespace/name` or `Kind name`, for a sentence.
+    pub fn in_words(&self) -> String {
+        self.to_string().replacen('/', " ", 1)
+    }
+}
+
+/// Whether a word from upstream's text can be the name of an object, and so may be shown to anyone.
+pub fn is_object_name(word: &str) -> bool {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
+    word.len() <= 253 && word.starts_with(|first: char| first.is_ascii_alphanumeric()) && word.bytes().all(is_allowed)
 }
 
 impl Ord for Name {

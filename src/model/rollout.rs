@@ -184,6 +184,8 @@ pub struct Rollout {
     pub recheck_at: Option<Time>,
     /// The keys, beside its own id, under which it looked objects up. A change under one has it judged again.
     pub depends_on: Vec<Id>,
+    /// The objects of [`super::CONFIG_KINDS`] that it deploys from. An empty namespace stands for each target's own.
+    pub configuration: Vec<Name>,
     /// Those of its kind, each with the need that this rollout has of it.
     pub inputs: Vec<Input>,
 }
@@ -212,6 +214,7 @@ impl Rollout {
             no_stall_before: None,
             recheck_at: None,
             depends_on: Vec::new(),
+            configuration: Vec::new(),
             inputs: kind.inputs.to_vec(),
         }
     }

@@ -83,6 +83,12 @@ impl Target {
         Self { blocked_by: Message::own(what), ..self }
     }
 
+    /// Like [`Self::blocked_by`], for words that were put together when an object was read.
+    #[must_use]
+    pub fn held_up_by(self, what: Option<&Message>) -> Self {
+        Self { blocked_by: what.cloned(), ..self }
+    }
+
     #[must_use]
     pub fn draining(self, node: &Name, stage: DrainStage) -> Self {
         Self { drain: Some(Drain { node: node.clone(), stage }), ..self }

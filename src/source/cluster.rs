@@ -12,6 +12,7 @@ mod clock;
 mod connect;
 mod discovery;
 mod drains;
+mod edits;
 mod envelope;
 mod freshness;
 mod kubeconfig;
@@ -27,6 +28,7 @@ use tokio::{sync::watch, task::AbortHandle, time::sleep};
 pub use batching::let_lists_gather;
 pub use clock::ServerClock;
 pub use connect::{Connection, connect};
+pub use edits::LatestEdit;
 pub use freshness::Freshness;
 
 use self::{
@@ -37,6 +39,7 @@ use self::{
 };
 use crate::{
     engine::{Feed, FeedId, Health, SharedEngine},
+    model::Name,
     source::requests::RequestCounts,
 };
 
@@ -60,28 +63,42 @@ struct Context {
     watch_timeout: Duration,
 }
 
-pub async fn run(
-    connection: Connection,
-    first_list: Freshness,
-    engine: SharedEngine,
-    clock: Arc<ServerClock>,
-    requests: Arc<RequestCounts>,
-) -> Infallible {
-    let settings = engine.lock().settings().clone();
-    let watch_timeout = (settings.stale_after / 3).clamp(Duration::from_secs(1), Duration::from_mins(5));
-    let context = Arc::new(Context {
-        api: Api::new(connection, requests, watch_timeout).setting(clock.clone()),
-        engine,
-        clock,
-        pacing: Pacing::default(),
-        suspensions: watch::Sender::new(0),
-        rediscover: Default::default(),
-        watch_timeout,
-    });
-    tokio::select! {
-        never = supervise(&context, first_list) => never,
-        never = suspension::announce(&context.engine, &context.clock, &context.suspensions) => never,
-        never = drains::run(&context.api, &context.engine), if settings.explain_drains => never,
+/// The API server, as a source for the engine.
+#[derive(Clone)]
+pub struct Cluster(Arc<Context>);
+
+impl Cluster {
+    pub fn new(
+        connection: Connection,
+        engine: SharedEngine,
+        clock: Arc<ServerClock>,
+        requests: Arc<RequestCounts>,
+    ) -> Self {
+        let stale_after = engine.lock().settings().stale_after;
+        let watch_timeout = (stale_after / 3).clamp(Duration::from_secs(1), Duration::from_mins(5));
+        Self(Arc::new(Context {
+            api: Api::new(connection, requests, watch_timeout).setting(clock.clone()),
+            engine,
+            clock,
+            pacing: Pacing::default(),
+            suspensions: watch::Sender::new(0),
+            rediscover: Default::default(),
+            watch_timeout,
+        }))
+    }
+
+    pub async fn run(self, first_list: Freshness) -> Infallible {
+        let Self(context) = self;
+        let explain_drains = context.engine.lock().settings().explain_drains;
+        tokio::select! {
+            never = supervise(&context, first_list) => never,
+            never = suspension::announce(&context.engine, &context.clock, &context.suspensions) => never,
+            never = drains::run(&context.api, &context.engine), if explain_drains => never,
+        }
+    }
+
+    pub async fn latest_edit(&self, objects: &[Name]) -> LatestEdit {
+        edits::latest(&self.0.api, objects).await
     }
 }
 

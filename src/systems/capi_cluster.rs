@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::{
-    model::{Resource, Time},
-    wire::{Conditions, Object, or_default},
+    model::{Message, Resource, Time},
+    wire::{Condition, Conditions, Object, or_default},
 };
 
 pub static CAPI_CLUSTERS: Resource = Resource {
@@ -53,6 +53,13 @@ impl CapiCluster {
         self.status.conditions.is_true("ControlPlaneInitialized")
             || self.status.initialization.control_plane_initialized == Some(true)
             || self.status.control_plane_ready == Some(true)
+    }
+
+    /// From the earliest stage of provisioning that has not succeeded.
+    pub fn why_unready(&self) -> Option<Message> {
+        let stages = ["InfrastructureReady", "ControlPlaneInitialized", "ControlPlaneAvailable", "ControlPlaneReady"];
+        let conditions = stages.into_iter().filter_map(|stage| self.status.conditions.find(stage));
+        conditions.filter(|condition| !condition.is_true()).find_map(Condition::message)
     }
 
     /// When [`Self::is_initialized`] last changed.

@@ -10,19 +10,25 @@ mod dependencies;
 mod fingerprint;
 mod problem;
 mod profile;
+mod references;
+mod releases;
 mod rollout;
+mod sources;
 mod summaries;
 mod summary;
 mod target;
+mod unlisted;
 
 use std::cell::OnceCell;
 
 pub use fingerprint::{Fingerprint, ProfileSpec};
+pub use sources::GIT_REPOSITORIES;
 
 use self::{
     cluster::{CapiClusterReader, SveltosClusterReader},
     dependencies::Prerequisites,
     profile::{Profile, ProfileReader},
+    sources::{SOURCES, SourceReader},
     summary::SummaryReader,
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
@@ -43,13 +49,16 @@ pub static SUMMARIES: Resource = resource(GROUP, "ClusterSummary", "clustersumma
 pub static SVELTOS_CLUSTERS: Resource = resource("lib.projectsveltos.io", "SveltosCluster", "sveltosclusters", true);
 
 /// A profile of the other kind can be the winner of a conflict.
-const fn inputs(profiles: &'static Resource, rivals: &'static Resource) -> [Input; 5] {
+const fn inputs(profiles: &'static Resource, rivals: &'static Resource) -> [Input; 8] {
     [
         Input::new(profiles, Need::Anchor),
         Input::new(&SUMMARIES, Need::Required),
         Input::new(&SVELTOS_CLUSTERS, Need::IfServed),
         Input::new(&CAPI_CLUSTERS, Need::IfServed),
         Input::new(rivals, Need::Optional),
+        Input::new(SOURCES[0], Need::Optional),
+        Input::new(SOURCES[1], Need::Optional),
+        Input::new(SOURCES[2], Need::Optional),
     ]
 }
 
@@ -83,6 +92,7 @@ struct Sveltos {
     summaries: Table<SummaryReader>,
     sveltos_clusters: Table<SveltosClusterReader>,
     capi_clusters: Table<CapiClusterReader>,
+    sources: [Table<SourceReader>; 3],
     prerequisites: OnceCell<Prerequisites>,
 }
 
@@ -94,6 +104,7 @@ impl Default for Sveltos {
             summaries: Table::default(),
             sveltos_clusters: Table::default(),
             capi_clusters: Table::default(),
+            sources: SOURCES.map(|resource| Table::new(SourceReader(resource))),
             prerequisites: OnceCell::new(),
         }
     }
@@ -112,12 +123,16 @@ impl System for Sveltos {
     }
 
     fn tables(&mut self) -> Vec<&mut dyn Sink> {
+        let [git, oci, buckets] = &mut self.sources;
         vec![
             &mut self.cluster_profiles,
             &mut self.profiles,
             &mut self.summaries,
             &mut self.sveltos_clusters,
             &mut self.capi_clusters,
+            git,
+            oci,
+            buckets,
         ]
     }
 

@@ -87,6 +87,10 @@ impl Meta {
         self.written(|fields| fields.metadata)
     }
 
+    pub fn last_written(&self) -> Option<Time> {
+        self.written(|_| Some(IgnoredAny)).max(self.created())
+    }
+
     fn written(&self, part: impl Fn(&WrittenFields) -> Option<IgnoredAny>) -> Option<Time> {
         let writes = self.managed_fields.iter().filter(|write| part(&write.fields).is_some());
         writes.filter_map(|write| write.time.0).max()

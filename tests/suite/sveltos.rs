@@ -1,7 +1,9 @@
+mod causes;
 mod fingerprint;
 pub mod fixtures;
 mod live;
 mod neighbours;
+mod proof;
 mod properties;
 mod scene;
 mod states;

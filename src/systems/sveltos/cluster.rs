@@ -1,24 +1,60 @@
 //! The two kinds of cluster that Sveltos delivers to.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::SVELTOS_CLUSTERS;
 use crate::{
-    model::{Name, Resource, Time},
+    model::{Id, Message, Name, Resource, Time},
     store::{Reader, Tracked},
-    systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
-    wire::{Meta, Object, Raw, Text, Undecodable},
+    systems::{
+        capi_cluster::{CAPI_CLUSTERS, CapiCluster},
+        labels,
+    },
+    wire::{Meta, Object, Raw, Stamp, Text, Undecodable},
 };
 
 #[derive(PartialEq)]
 pub struct Cluster {
+    pub name: Name,
+    pub labels: BTreeMap<String, String>,
+    pub annotation_keys: Box<[Id]>,
+    pub deleting: bool,
+    /// Why it is not ready.
+    pub failure: Option<Message>,
+    labelled: Option<Time>,
     /// A resumption that only removed the field moves no timestamp, so only a watch sees it.
     pub paused: Tracked<bool>,
     pub ready: Tracked<bool>,
 }
 
 impl Cluster {
+    fn new(name: Name, meta: &Meta, paused: bool, ready: Tracked<bool>, failure: Option<Message>) -> Self {
+        Self {
+            name,
+            labels: meta.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            annotation_keys: meta.annotations.iter().map(|(key, _)| Id::of("annotation", "", key)).collect(),
+            deleting: meta.is_deleting(),
+            failure: failure.filter(|_| !ready.value),
+            labelled: meta.metadata_written(),
+            paused: Tracked { value: paused, changed: meta.spec_written() },
+            ready,
+        }
+    }
+
+    /// The latest moment at which a selector can have begun to match it.
+    pub fn joined(&self) -> Option<Time> {
+        self.labelled.and(self.labelled.max(self.ready.changed).max(self.paused.changed))
+    }
+
+    /// A Profile selects in its own namespace, and a ClusterProfile in all.
+    fn keys(&self) -> Vec<Id> {
+        [labels::keys(self.name.namespace(), &self.labels), labels::keys("", &self.labels)].concat()
+    }
+
     fn inherit(&mut self, previous: &Self, now: Time) {
+        self.labelled = if self.labels == previous.labels { previous.labelled } else { Some(now) };
         self.paused.inherit(&previous.paused, now);
         self.ready.inherit(&previous.ready, now);
     }
@@ -41,6 +77,7 @@ struct Spec {
 struct Status {
     ready: Option<bool>,
     connection_status: Text,
+    agent_last_report_time: Stamp,
     failure_message: Text,
 }
 
@@ -60,11 +97,17 @@ impl Reader for SveltosClusterReader {
         let failure = status.failure_message.to_lowercase();
         let agent_is_silent = failure.contains("agentlastreporttime") || failure.contains("heartbeat");
         let lost = status.connection_status == "Down" || agent_is_silent;
-        let cluster = Cluster {
-            paused: Tracked { value: spec.paused == Some(true), changed: metadata.spec_written() },
-            ready: Tracked { value: status.ready == Some(true) && !lost, changed: metadata.status_written() },
-        };
+        let is_ready = status.ready == Some(true) && !lost;
+        // In pull mode every heartbeat is a write to the status.
+        let changed = metadata.status_written().filter(|_| !is_ready || status.agent_last_report_time.0.is_none());
+        let (name, failure) = (metadata.name(SVELTOS_CLUSTERS.kind), Message::upstream(&status.failure_message));
+        let ready = Tracked { value: is_ready, changed };
+        let cluster = Cluster::new(name, &metadata, spec.paused == Some(true), ready, failure);
         Ok((metadata, cluster))
+    }
+
+    fn keys(&self, cluster: Option<&Cluster>) -> Vec<Id> {
+        cluster.map(Cluster::keys).unwrap_or_default()
     }
 
     fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {
@@ -84,11 +127,14 @@ impl Reader for CapiClusterReader {
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let object: CapiCluster = raw.decode()?;
-        let cluster = Cluster {
-            paused: Tracked { value: object.is_paused(), changed: object.metadata.spec_written() },
-            ready: Tracked { value: object.is_initialized(), changed: object.initialized_changed() },
-        };
+        let ready = Tracked { value: object.is_initialized(), changed: object.initialized_changed() };
+        let name = object.metadata.name(CAPI_CLUSTERS.kind);
+        let cluster = Cluster::new(name, &object.metadata, object.is_paused(), ready, object.why_unready());
         Ok((object.metadata, cluster))
+    }
+
+    fn keys(&self, cluster: Option<&Cluster>) -> Vec<Id> {
+        cluster.map(Cluster::keys).unwrap_or_default()
     }
 
     fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {

@@ -20,6 +20,8 @@ struct Prerequisite {
 pub struct Wait {
     /// Someone has told the controller not to deploy one of the profiles there.
     pub held: bool,
+    /// One of them shows no fault there, so it may have been held until a moment ago.
+    pub may_have_resumed: bool,
     /// The latest progress, on any cluster, of those that are on their way to this one.
     pub progress: Option<Time>,
     /// The longest of their annotations.
@@ -31,6 +33,7 @@ impl Wait {
         let deadlines = self.deadline.into_iter().chain(other.deadline);
         Self {
             held: self.held || other.held,
+            may_have_resumed: self.may_have_resumed || other.may_have_resumed,
             progress: self.progress.max(other.progress),
             deadline: deadlines.max_by_key(|deadline| (*deadline == Deadline::Off, deadline.duration())),
         }
@@ -70,7 +73,8 @@ impl Prerequisites {
                 // The controller asks no more than this.
                 Some(summary) if summary.provisioned => done,
                 _ if profile.matching.contains(cluster) => {
-                    Wait { progress, ..own }.and(self.wait(profile, cluster.id()))
+                    let may_have_resumed = summary.is_none_or(|it| it.problem.is_none() && it.awaited.is_none());
+                    Wait { progress, may_have_resumed, ..own }.and(self.wait(profile, cluster.id()))
                 }
                 _ => own,
             };

@@ -66,6 +66,8 @@ pub struct ProfileSpec {
     pub depends_on: List<Text>,
     /// The features that have something to deploy, as [`feature_bit`]s.
     pub features: u8,
+    /// A hash of `extraLabels` and `extraAnnotations`, or 0 without any.
+    pub extras: u16,
     tier: Option<i32>,
     deployable: Sums,
     policy: Sums,
@@ -250,6 +252,10 @@ impl<'de> Visitor<'de> for TopLevel {
                     fields.next_value_seed(root.field(key))?;
                     if spec.deployable.values != before {
                         spec.features |= feature_bit(feature_of(key));
+                        if matches!(key, "extraLabels" | "extraAnnotations") {
+                            let hash = spec.deployable.values.wrapping_sub(before) as u16;
+                            spec.extras = spec.extras.wrapping_add(hash).max(1);
+                        }
                     }
                 }
             }

@@ -1,5 +1,6 @@
 //! What a failing feature of a summary means. Sveltos writes `Failed` for much that is no failure, and
 //! only the message tells them apart.
+//! <https://github.com/projectsveltos/addon-controller/blob/60c63580/controllers/clustersummary_deployer.go>
 
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use serde::Deserialize;
 
 use super::{CLUSTER_PROFILES, PROFILES, SUMMARIES};
 use crate::{
-    model::{Id, Message, Time},
+    model::{Id, Message, Time, is_object_name},
     wire::{Stamp, Text},
 };
 
@@ -15,7 +16,7 @@ use crate::{
 const SHORTEST_RETRY: Duration = Duration::from_secs(20);
 const LONGEST_RETRY: Duration = Duration::from_secs(70);
 /// Helm's usual timeouts are five or ten minutes.
-const LONGEST_ATTEMPT: Duration = Duration::from_mins(11);
+pub const LONGEST_ATTEMPT: Duration = Duration::from_mins(11);
 /// How far back failures are taken to reach in a release that does not count them.
 const UNCOUNTED_FAILURES: Duration = Duration::from_hours(24);
 
@@ -50,6 +51,8 @@ pub enum ProblemKind {
     Conflict,
     /// A `validateHealths` check has not passed yet.
     HealthCheck,
+    /// Another attempt is under way, in a release that does not count failures.
+    Retry,
     /// The controller skipped the cluster while it was unready, or lost a race to write the summary.
     Interruption,
 }
@@ -75,11 +78,14 @@ impl Feature {
         self.status == "Provisioned"
     }
 
-    pub fn is_failing(&self) -> bool {
+    pub fn is_failing(&self, handed_at: Option<Time>) -> bool {
         match &*self.status {
             "Failed" | "FailedNonRetriable" => true,
-            // The old message outlives a fix, so only the counter shows a retry.
-            "Provisioning" => self.consecutive_failures > Some(0),
+            // The old message outlives a fix, so it takes the counter, or an attempt at this spec, to show a retry.
+            "Provisioning" => {
+                let was_tried = handed_at.is_some_and(|at| self.last_applied_time.0 > Some(at.plus(SHORTEST_RETRY)));
+                self.consecutive_failures > Some(0) || (was_tried && !self.failure_message.is_empty())
+            }
             _ => false,
         }
     }
@@ -100,6 +106,8 @@ impl Feature {
             ProblemKind::HealthCheck
         } else if is_write_race(message) || SKIPPED.contains(&message) {
             ProblemKind::Interruption
+        } else if self.status == "Provisioning" && self.consecutive_failures <= Some(0) {
+            ProblemKind::Retry
         } else {
             ProblemKind::Failure
         };
@@ -130,6 +138,21 @@ fn rival(message: &str, namespace: &str) -> Option<Id> {
         "Profile" => Id::of(PROFILES.kind, namespace, name.rsplit('/').next()?),
         _ => Id::of(CLUSTER_PROFILES.kind, "", name),
     })
+}
+
+/// The profile that `status.dependencies` says the summary waits for.
+/// <https://github.com/projectsveltos/addon-controller/blob/60c63580/controllers/clustersummary_controller.go#L1771>
+pub fn awaited_profile(sentence: &str) -> Option<Message> {
+    if matches!(sentence, "" | "no dependencies" | "All dependencies deployed") {
+        return None;
+    }
+    let words = Vec::from_iter(sentence.split(' '));
+    let named = words.windows(2).find_map(|pair| match *pair {
+        [kind @ ("ClusterProfile" | "Profile"), name] if is_object_name(name) => Some(format!("{kind} {name}")),
+        [name, "still"] if is_object_name(name) => Some(name.to_owned()),
+        _ => None,
+    });
+    Message::own(named.as_deref().unwrap_or("another profile"))
 }
 
 impl Problem {

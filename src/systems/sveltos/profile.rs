@@ -1,14 +1,17 @@
 //! ClusterProfile and Profile, which share one shape.
 
-use serde::Deserialize;
+use kube::core::Selector;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode},
     problem::is_write_race,
+    references::References,
+    sources::SOURCES,
 };
 use crate::{
-    model::{Header, Id, Message, Name, Resource, Time, digest},
+    model::{CONFIG_KINDS, Header, Id, Message, Name, Resource, Time, digest},
     store::Reader,
     systems::capi_cluster,
     wire::{IntOrString, List, Meta, Object, Raw, Secret, Stamp, Text, Undecodable, or_default},
@@ -31,6 +34,11 @@ pub struct Profile {
     pub continue_on_conflict: bool,
     pub max_update: Option<IntOrString>,
     pub depends_on: Box<[Id]>,
+    pub selector: Option<Selector>,
+    /// Flux's. An empty namespace stands for each cluster's own.
+    pub sources: Box<[Name]>,
+    /// ConfigMaps and Secrets, likewise.
+    pub configuration: Box<[Name]>,
     pub matching: ClusterSet,
     pub updating: ClusterSet,
     pub updated: ClusterSet,
@@ -79,6 +87,7 @@ impl Profile {
     }
 
     /// The controller reads any string as a percentage, `"5"` included, and zero as no limit.
+    /// <https://github.com/projectsveltos/addon-controller/blob/60c63580/controllers/profile_utils.go>
     pub fn max_concurrent(&self) -> Option<u64> {
         let limit = self.max_update.as_ref()?;
         let resolved = match limit {
@@ -145,6 +154,7 @@ impl Reader for ProfileReader {
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Profile), Undecodable> {
         let Object::<ProfileSpec, Status> { metadata, spec, status } = raw.decode()?;
+        let references = raw.decode::<Object<References, Option<IgnoredAny>>>()?.spec;
         let write_failure = |failed: &FailedCluster| WriteFailure {
             cluster: failed.cluster_ref.name(),
             message: Message::upstream(&failed.failure_message),
@@ -171,6 +181,9 @@ impl Reader for ProfileReader {
             continue_on_conflict: spec.continue_on_conflict,
             depends_on: spec.depends_on.iter().map(|name| Id::of(self.0.kind, &metadata.namespace, name)).collect(),
             max_update: spec.max_update,
+            selector: references.selector(),
+            sources: references.of_kinds(&SOURCES, &metadata.namespace),
+            configuration: references.of_kinds(&CONFIG_KINDS, &metadata.namespace),
             matching: ClusterSet::new(&status.matching_clusters),
             updating: ClusterSet::new(&status.updating_clusters.clusters),
             updated: ClusterSet::new(&status.updated_clusters.clusters),

@@ -8,9 +8,11 @@ use super::{
     dependencies::{Prerequisites, Wait},
     fingerprint::SyncMode,
     profile::Profile,
+    sources::Sources,
     summaries::Summaries,
     summary::Summary,
     target::{ClusterFacts, Reason},
+    unlisted,
 };
 use crate::{
     model::{Dates, Kind, Need, Observed, Rollout, Since, State, Target, Targets, Time, digest},
@@ -40,7 +42,12 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
     if lists_decide || (!profile.has_finalizer && profile.matching.names().is_empty()) {
         rollout.set_need(&SUMMARIES, Need::IfPresent);
     }
-    let mut targets = Vec::with_capacity(profile.matching.names().len());
+    let sources = Sources::of(sveltos, profile, &summaries);
+    let source_failures = sources.add_to(&mut rollout, summaries.clusters_with(profile));
+    let edit_deploys = summaries.mostly_redeployed(|summary| {
+        summary.deployable_written.filter(|at| !summary.first_generation && Some(*at) >= profile.spec_written)
+    });
+    let mut targets = unlisted::targets(sveltos, profile, &summaries, &mut rollout);
     let (mut any_served, mut has_unnamed_rival) = (false, false);
     for name in summaries.clusters_with(profile) {
         let cluster = if name.kind() == SVELTOS_CLUSTERS.kind {
@@ -56,7 +63,21 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
         let summary = summaries.get(name);
         let handed = summary.is_some_and(|summary| !summary.deleting && holds_spec(summary, profile));
         let overridden = handed && conflicts.overridden.contains(&name.id());
-        let facts = ClusterFacts { profile, name, cluster, summary, handed, overridden, lists_decide, now };
+        let applied_at = summary.and_then(|summary| summary.applied_at);
+        let newer_source = sources.newest(name).filter(|source| applied_at.is_some() && source.changed() > applied_at);
+        let newer_source = newer_source.map(|source| (source, sources.has_new_revision(source)));
+        let facts = ClusterFacts {
+            profile,
+            name,
+            cluster,
+            summary,
+            handed,
+            overridden,
+            lists_decide,
+            edit_deploys,
+            newer_source,
+            now,
+        };
         let target = facts.target();
         any_served |= facts.is_served();
         let rival = summary.and_then(Summary::conflict).map(|conflict| conflict.rival);
@@ -80,7 +101,8 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
 
     let fingerprint = profile.fingerprint;
     Rollout {
-        dates: dates(profile, &targets).activity([summaries.last_activity(), awaited_activity]),
+        dates: dates(profile, &targets, &source_failures).activity([summaries.last_activity(), awaited_activity]),
+        configuration: profile.configuration.to_vec(),
         targets: Targets::Named(targets),
         paused: profile.paused,
         observed: observed(profile, &summaries, any_served),
@@ -119,12 +141,13 @@ fn observed(profile: &Profile, summaries: &Summaries<'_>, any_served: bool) -> O
     is_behind.then_some(Observed::Behind)
 }
 
-fn dates(profile: &Profile, targets: &[Target]) -> Dates {
+fn dates(profile: &Profile, targets: &[Target], source_failures: &[Option<Time>]) -> Dates {
     let working = || targets.iter().filter(|target| target.state.is_work());
     // A queue has no date of its own, since the controller rewrites it every ten seconds. It stands
     // still for as long as the clusters ahead of it do.
     let has_head = working().any(|target| target.reason != Reason::Queued);
     let starts = || working().filter(|target| !has_head || target.reason != Reason::Queued).map(|target| target.since);
+    let starts = || starts().chain(source_failures.iter().copied());
     let dates = Dates::default().work(starts()).or_started(profile.spec_written);
     let started = match (profile.spec_written, dates.started) {
         _ if profile.suspended => Since::Unknown,
@@ -143,13 +166,15 @@ fn follow_prerequisites(
     rollout: &mut Rollout,
 ) {
     let progress = summaries.by_cluster.values().filter_map(|summary| summary.released_at).max();
-    let mut all = Wait { held: false, progress, deadline: Some(rollout.default_deadline) };
+    let mut all = Wait { progress, deadline: Some(rollout.default_deadline), ..Wait::default() };
     for target in targets.iter_mut().filter(|target| target.reason == Reason::DependencyPending) {
         let wait = prerequisites.wait(profile, target.name.id());
         if wait.held {
             all.held = true;
-            *target = Target::new(&target.name, State::Paused, Reason::DependencyHeld);
+            let blocked_by = target.blocked_by.take();
+            *target = Target::new(&target.name, State::Paused, Reason::DependencyHeld).held_up_by(blocked_by.as_ref());
         } else {
+            target.since = target.since.filter(|_| !wait.may_have_resumed);
             all = all.and(wait);
         }
     }

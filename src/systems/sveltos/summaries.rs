@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{SUMMARIES, Sveltos, profile::Profile, summary::Summary};
+use super::{SUMMARIES, Sveltos, problem::LONGEST_ATTEMPT, profile::Profile, summary::Summary};
 use crate::{
     model::{IdMap, Name, Time},
     store::Unreadable,
@@ -48,6 +48,18 @@ impl<'a> Summaries<'a> {
         self.by_cluster.values().filter_map(|summary| summary.last_activity()).max()
     }
 
+    /// Whether at least half of those that have such a change deployed straight after it. That shows that it changes
+    /// what is deployed, where a few might have deployed for reasons of their own.
+    pub fn mostly_redeployed(&self, changed: impl Fn(&Summary) -> Option<Time>) -> bool {
+        let (mut redeployed, mut not_yet) = (0, 0);
+        for summary in self.by_cluster.values().filter(|summary| summary.provisioned) {
+            let Some((changed, applied)) = changed(summary).zip(summary.applied_at) else { continue };
+            not_yet += usize::from(applied < changed);
+            redeployed += usize::from(applied > changed && applied.since(changed) <= LONGEST_ATTEMPT);
+        }
+        redeployed >= not_yet.max(1)
+    }
+
     /// An unreadable summary that names no cluster may be that of any cluster without one.
     pub fn may_be_unreadable(&self, cluster: &Name) -> bool {
         self.unreadable.contains_key(&cluster.id())
@@ -73,6 +85,6 @@ impl<'a> Summaries<'a> {
 fn precedence(summary: &Summary, profile: &Profile) -> impl Ord + use<> {
     let is_current = summary.fingerprint == profile.fingerprint;
     let problem = summary.problem.as_ref().map(|problem| (Reverse(problem.kind), problem.rival));
-    let holdups = (summary.paused, summary.awaits_dependency, summary.deferred, summary.suspended, !summary.confirmed);
+    let holdups = (summary.paused, summary.awaited.clone(), summary.deferred, summary.suspended, !summary.confirmed);
     (!summary.deleting, is_current, problem, !summary.provisioned, summary.spec_written, holdups, summary.applied_at)
 }

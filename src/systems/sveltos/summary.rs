@@ -1,20 +1,26 @@
 //! ClusterSummary: the spec that one cluster was handed, and how deploying it went.
 //! There is one for every profile and cluster, so each byte kept here counts.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::{
     CLUSTER_PROFILES, PROFILES, SUMMARIES,
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode, feature_bit},
-    problem::{Feature, Owner, Problem, ProblemKind},
+    problem::{Feature, Owner, Problem, ProblemKind, awaited_profile},
+    releases::{self, Release},
 };
 use crate::{
-    model::{Id, Name, Resource, Time},
+    model::{Id, Message, Name, Resource, Time},
     store::Reader,
     systems::capi_cluster::PAUSED_ANNOTATION,
     wire::{List, Meta, Object, Raw, Stamp, Text, Undecodable, or_default},
 };
+
+/// How far the controller's clock may run ahead of the API server's before its times are replaced.
+const CLOCK_TOLERANCE: Duration = Duration::from_mins(1);
 
 #[derive(PartialEq)]
 pub struct Summary {
@@ -23,6 +29,7 @@ pub struct Summary {
     pub sync_mode: SyncMode,
     pub tier: i32,
     pub deleting: bool,
+    pub deleted_at: Option<Time>,
     pub paused: bool,
     /// The controller has seen a pause, and not yet its end.
     pub suspended: bool,
@@ -34,7 +41,12 @@ pub struct Summary {
     pub provisioning: bool,
     /// The controller has put it off, so an old `Provisioned` may never be corrected.
     pub deferred: bool,
-    pub awaits_dependency: bool,
+    /// The profile that must be deployed, or removed, first.
+    pub awaited: Option<Message>,
+    /// Its status lists a release at another version than its spec asks for.
+    pub has_old_release: bool,
+    /// Its `extraLabels` or `extraAnnotations` may be newer than its last deployment. They start none themselves.
+    pub may_lack_extras: bool,
     pub problem: Option<Box<Problem>>,
     pub spec_written: Option<Time>,
     /// When the part of the spec that is deployed last changed.
@@ -45,10 +57,11 @@ pub struct Summary {
     pub provisioning_since: Option<Time>,
     /// When it was seen to stop waiting for a dependency.
     pub released_at: Option<Time>,
+    extras: u16,
     charts: u16,
     /// The charts that its spec had when its status last moved.
     reported_charts: u16,
-    first_generation: bool,
+    pub first_generation: bool,
 }
 
 impl Summary {
@@ -88,17 +101,11 @@ struct Status {
     reconciliation_suspended: Option<bool>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Release {
-    status: Text,
-}
-
 impl Status {
-    fn problem(&self, namespace: &str, profile: Option<Id>) -> Option<Problem> {
+    fn problem(&self, namespace: &str, profile: Option<Id>, handed_at: Option<Time>) -> Option<Problem> {
         let has_release_in_conflict = self.helm_release_summaries.iter().any(|release| release.status == "Conflict");
         let owner = Owner { namespace, profile, has_release_in_conflict };
-        let failing = self.feature_summaries.iter().filter(|feature| feature.is_failing());
+        let failing = self.feature_summaries.iter().filter(|feature| feature.is_failing(handed_at));
         let problems = failing.map(|feature| feature.problem(&owner));
         problems.chain(Problem::of_summary(&self.failure_message)).min_by_key(|problem| problem.kind)
     }
@@ -138,29 +145,40 @@ impl Reader for SummaryReader {
         let copy = &spec.cluster_profile_spec;
         let features = &status.feature_summaries;
         let profile = profile_of(&metadata);
-        let provisioning = features.iter().any(|feature| !feature.is_provisioned() && !feature.is_failing());
+        let spec_written = metadata.spec_written();
+        let provisioning =
+            features.iter().any(|feature| !feature.is_provisioned() && !feature.is_failing(spec_written));
         let provisioned_features = features.iter().filter(|feature| feature.is_provisioned());
         let applied_at = provisioned_features.filter_map(|feature| feature.last_applied_time.0).max();
-        let spec_written = metadata.spec_written();
+        let is_impossible = |written: &Time| applied_at > Some(written.plus(CLOCK_TOLERANCE));
+        let applied_at = metadata.status_written().filter(is_impossible).or(applied_at);
         let first_generation = metadata.generation == Some(1);
         // `lastAppliedTime` comes from the controller's clock, and a deployment takes more than a second.
         // So a time that only equals the spec's, or a status that was written earlier, is of an older spec.
         let status_is_older = metadata.status_written().is_some_and(|written| Some(written) < spec_written);
         let follows_spec = spec_written.is_some() && applied_at > spec_written && !status_is_older;
+        let helm_follows_spec =
+            follows_spec && features.iter().any(|it| it.id == "Helm" && it.last_applied_time.0 > spec_written);
         let summary = Summary {
             cluster: cluster_name(&spec.cluster_type, &spec.cluster_namespace, &spec.cluster_name),
             fingerprint: copy.fingerprint(profile.is_some_and(|(_, namespaced)| namespaced)),
             sync_mode: copy.sync_mode,
             tier: copy.tier(),
             deleting: metadata.is_deleting(),
+            deleted_at: metadata.deleted(),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
             suspended: status.reconciliation_suspended == Some(true),
             provisioned: status.provisions(copy.features),
             confirmed: first_generation || follows_spec,
             provisioning,
             deferred: status.next_reconcile_time.0.is_some(),
-            awaits_dependency: !matches!(&*status.dependencies, "" | "no dependencies" | "All dependencies deployed"),
-            problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id)).map(Box::new),
+            awaited: awaited_profile(&status.dependencies),
+            has_old_release: !first_generation
+                && !helm_follows_spec
+                && releases::any_is_behind(&status.helm_release_summaries, raw),
+            may_lack_extras: copy.extras != 0 && spec_written.is_some(),
+            extras: copy.extras,
+            problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id), spec_written).map(Box::new),
             spec_written,
             deployable_written: spec_written,
             applied_at,
@@ -192,7 +210,7 @@ impl Reader for SummaryReader {
         if let Some((problem, earlier)) = summary.problem.as_mut().zip(previous.problem.as_ref()) {
             problem.attempts = earlier.attempts;
         }
-        let is_released = previous.awaits_dependency && !summary.awaits_dependency && previous.problem.is_none();
+        let is_released = previous.awaited.is_some() && summary.awaited.is_none() && previous.problem.is_none();
         summary.released_at = if is_released { Some(now) } else { previous.released_at };
         if summary.first_generation {
             return;
@@ -208,12 +226,15 @@ impl Reader for SummaryReader {
         let same_status = summary.provisioned == previous.provisioned && summary.applied_at == previous.applied_at;
         if summary.fingerprint.deploys_the_same(previous.fingerprint) {
             summary.deployable_written = previous.deployable_written;
+            summary.has_old_release &= previous.has_old_release;
             // The order of events is surer than timestamps of whole seconds from two clocks.
             summary.confirmed = previous.confirmed || !same_status;
         } else {
             summary.deployable_written = summary.spec_written;
             summary.confirmed = !same_status && summary.applied_at >= summary.spec_written;
         }
+        summary.may_lack_extras =
+            summary.extras != previous.extras || (previous.may_lack_extras && !previous.confirmed);
         if same_status {
             summary.reported_charts = previous.reported_charts;
         }

@@ -7,15 +7,38 @@ use super::{
     fingerprint::SyncMode,
     problem::{Problem, ProblemKind},
     profile::{Profile, WriteFailure},
+    sources::Source,
     summary::Summary,
 };
-use crate::model::{Name, State, Target, Time};
+use crate::model::{Message, Name, State, Target, Time};
 
 crate::reasons! {
     Reason:
-    ClusterPaused SummaryPaused DryRun ProfilePaused Overridden OneTime ClusterNotReady ClusterMissing Withdrawing
-    Deploying HealthCheckPending DeploymentDeferred DependencyPending DependencyHeld Queued AwaitingController
-    SummaryWriteFailed DeploymentFailed Conflict
+    ClusterPaused "paused"
+    SummaryPaused "paused by an annotation on the summary"
+    DryRun "left alone by a dry run"
+    ProfilePaused "held by the profile's pause"
+    Overridden "overridden by another profile"
+    OneTime "left alone under OneTime"
+    NotRedeployed "not deployed again since a change"
+    NotOnboarded "selected and not taken on by Sveltos"
+    ClusterNotReady "not ready"
+    ClusterMissing "missing"
+    Withdrawing "still being withdrawn from"
+    Deploying "deploying"
+    Retrying "deploying again after a failure"
+    AwaitingRetry "not tried again since the edit"
+    HealthCheckPending "waiting for a health check to pass"
+    DeploymentDeferred "put off by the controller"
+    DependencyPending "waiting for a dependency"
+    DependencyHeld "waiting for a dependency that is held"
+    Queued "queued for a maxUpdate slot"
+    AwaitingController "not yet handed the spec"
+    SourceChanged "waiting to deploy a new revision"
+    SummaryWriteFailed "without a summary, which cannot be written"
+    DeploymentFailed "failed to deploy"
+    Conflict "in conflict with another profile"
+    SourceFailed "a Flux source cannot be fetched"
 }
 
 /// An edit that changes nothing on the clusters never moves `lastAppliedTime`. The controller gets
@@ -34,6 +57,10 @@ pub struct ClusterFacts<'a> {
     pub overridden: bool,
     /// The profile has waves and no summary at all, so its own lists decide.
     pub lists_decide: bool,
+    /// Other clusters have shown that the last edit changes what is deployed.
+    pub edit_deploys: bool,
+    /// A source that has changed since its last deployment, and whether that was surely a new revision.
+    pub newer_source: Option<(&'a Source, bool)>,
     pub now: Time,
 }
 
@@ -53,13 +80,20 @@ impl ClusterFacts<'_> {
             _ if self.lists_decide && in_updating_list => return is(State::Updating, Reason::Deploying),
             None => return is(State::NotReady, Reason::ClusterMissing),
             Some(cluster) if !cluster.ready.value => {
-                return is(State::NotReady, Reason::ClusterNotReady).since(cluster.ready.changed);
+                let failure = self.problem().filter(|problem| problem.kind != ProblemKind::Interruption);
+                let messages = [cluster.failure.as_ref(), failure.and_then(|problem| problem.message.as_ref())];
+                let message = Message::joined(messages.into_iter().flatten());
+                return is(State::NotReady, Reason::ClusterNotReady)
+                    .since(cluster.ready.changed)
+                    .saying(message.as_ref());
             }
             Some(_) => {}
         }
         if !matches {
-            return is(State::Updating, Reason::Withdrawing)
-                .saying(self.problem().and_then(|problem| problem.message.as_ref()));
+            let target = is(State::Updating, Reason::Withdrawing)
+                .saying(self.problem().and_then(|problem| problem.message.as_ref()))
+                .since(self.reachable(self.summary.and_then(|summary| summary.deleted_at)));
+            return target.held_up_by(self.summary.and_then(|summary| summary.awaited.as_ref()));
         }
         if self.overridden {
             return is(State::Paused, Reason::Overridden)
@@ -98,11 +132,23 @@ impl ClusterFacts<'_> {
             problem.kind == ProblemKind::Interruption
                 || (last_attempt.is_some() && last_attempt < summary.deployable_written)
         };
-        if summary.awaits_dependency && self.problem().is_none_or(is_outdated) {
-            return is(if holds_slot { State::Updating } else { State::Waiting }, Reason::DependencyPending);
+        if summary.awaited.is_some() && self.problem().is_none_or(is_outdated) {
+            let target = is(if holds_slot { State::Updating } else { State::Waiting }, Reason::DependencyPending);
+            // A summary that has deployed this spec waits again only after a change that has no date.
+            let since = summary.spec_written.filter(|handed| summary.applied_at <= Some(*handed));
+            let since = since.and(since.max(self.newer_source.and_then(|(source, _)| source.changed())));
+            return target.held_up_by(summary.awaited.as_ref()).since(self.reachable(since));
+        }
+        if let Some(target) = self.not_redeployed(summary) {
+            return target;
         }
         let target = match self.problem() {
+            Some(problem) if problem.kind == ProblemKind::Failure && is_outdated(problem) => {
+                is(State::Updating, Reason::AwaitingRetry)
+                    .saying(problem.message.as_ref().map(Message::outdated).as_ref())
+            }
             Some(problem) => match problem.kind {
+                ProblemKind::Retry => is(State::Updating, Reason::Retrying),
                 ProblemKind::Failure => is(State::Failed, Reason::DeploymentFailed),
                 ProblemKind::Conflict => is(State::Failed, Reason::Conflict),
                 ProblemKind::HealthCheck => is(State::Updating, Reason::HealthCheckPending),
@@ -113,6 +159,24 @@ impl ClusterFacts<'_> {
             None => is(State::Updating, Reason::Deploying),
         };
         target.since(self.reachable(self.deployment_start(summary)))
+    }
+
+    /// For a summary that says `Provisioned` of something older, with no deployment under way.
+    fn not_redeployed(&self, summary: &Summary) -> Option<Target> {
+        let is = |state, reason| Target::new(self.name, state, reason);
+        if self.lacks_extras(summary) && self.believes_provisioned(summary) {
+            let target = is(State::Paused, Reason::NotRedeployed).blocked_by("extraLabels or extraAnnotations");
+            return Some(target.since(summary.deployable_written));
+        }
+        let (source, is_new) = self.newer_source.filter(|_| self.believes_provisioned(summary))?;
+        let target = if self.profile.sync_mode == SyncMode::OneTime {
+            is(State::Paused, Reason::OneTime)
+        } else if is_new || source.changed().is_some_and(|changed| self.now < changed.plus(TRUST_PROVISIONED_AFTER)) {
+            is(State::Waiting, Reason::SourceChanged)
+        } else {
+            is(State::Paused, Reason::NotRedeployed)
+        };
+        Some(target.blocked_by(&source.name.in_words()).since(self.reachable(source.changed())))
     }
 
     fn problem(&self) -> Option<&Problem> {
@@ -153,19 +217,33 @@ impl ClusterFacts<'_> {
     }
 
     fn has_deployed_its_spec(&self, summary: &Summary) -> bool {
-        summary.provisioned && (summary.confirmed || self.trusted_from(summary).is_some_and(|from| from <= self.now))
+        self.believes_provisioned(summary) && !self.lacks_extras(summary) && self.newer_source.is_none()
+    }
+
+    /// They are no part of the hash that starts a deployment.
+    /// <https://github.com/projectsveltos/addon-controller/blob/60c63580/controllers/handlers_utils.go#L1500>
+    fn lacks_extras(&self, summary: &Summary) -> bool {
+        summary.may_lack_extras && !summary.confirmed
+    }
+
+    fn believes_provisioned(&self, summary: &Summary) -> bool {
+        let is_trusted = || self.trusted_from(summary).is_some_and(|from| from <= self.now);
+        summary.provisioned && !summary.has_old_release && (summary.confirmed || is_trusted())
     }
 
     fn trusted_from(&self, summary: &Summary) -> Option<Time> {
-        let is_stuck = summary.deferred || summary.suspended || summary.awaits_dependency || summary.problem.is_some();
+        let is_stuck = summary.deferred || summary.suspended || summary.awaited.is_some() || summary.problem.is_some();
+        let missed_the_edit = self.edit_deploys && summary.applied_at < self.profile.spec_written;
         let from = summary.deployable_written.map_or(Time::MIN, |written| written.plus(TRUST_PROVISIONED_AFTER));
-        (self.is_served() && !is_stuck && !summary.must_redeploy()).then_some(from)
+        (self.is_served() && !is_stuck && !summary.must_redeploy() && !missed_the_edit).then_some(from)
     }
 
-    /// When an old `Provisioned` will come to be trusted.
+    /// When the controller will have had its time to withdraw an old `Provisioned`.
     pub fn recheck_at(&self) -> Option<Time> {
-        let summary = self.summary.filter(|summary| summary.provisioned && !summary.confirmed)?;
-        self.trusted_from(summary).filter(|from| *from > self.now)
+        let summary = self.summary.filter(|summary| summary.provisioned)?;
+        let after_edit = Some(summary).filter(|summary| !summary.confirmed).and_then(|it| self.trusted_from(it));
+        let after_source = self.newer_source.and_then(|(it, _)| Some(it.changed()?.plus(TRUST_PROVISIONED_AFTER)));
+        after_edit.into_iter().chain(after_source).filter(|at| *at > self.now).min()
     }
 
     /// The date, or the later moment at which the cluster last came within the controller's reach.

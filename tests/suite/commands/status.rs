@@ -23,9 +23,9 @@ fn the_table_has_the_worst_first() {
     let ran = status(&Dump::of_fleet(), "");
     let expected = [
         "KIND NAME PHASE UP-TO-DATE LAST-PROGRESS DETAILS CAUSE",
-        "ClusterProfile stuck stalled 1/2 1h30m 1 failed 1 cluster failed (DeploymentFailed)",
-        "ClusterProfile moving progressing 1/2 5m 1 updating 1 cluster updating (Deploying)",
-        "ClusterProfile frozen held 1/2 1h30m 1 paused 1 cluster paused (ClusterPaused)",
+        "ClusterProfile stuck stalled 1/2 1h30m 1 failed 1 cluster failed to deploy",
+        "ClusterProfile moving progressing 1/2 5m 1 updating 1 cluster deploying",
+        "ClusterProfile frozen held 1/2 1h30m 1 paused 1 cluster paused",
         "Profile team-a/web empty 0/0 -",
         "Profile team-b/web empty 0/0 -",
         "ClusterProfile done complete 2/2 1h30m",

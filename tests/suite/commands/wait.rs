@@ -31,7 +31,7 @@ fn a_dump_is_answered_at_once() {
         (
             "clusterprofile/stuck",
             3,
-            "No progress for 1h30m.\nCause: 1 cluster failed (DeploymentFailed)\n\
+            "No progress for 1h30m.\nCause: 1 cluster failed to deploy\n\
              TARGET STATE REASON SINCE MESSAGE\nSveltosCluster/fleet/c2",
         ),
         ("clusterprofile/stuck --max-blockers 0", 3, "1 more; see rollout-exporter status ClusterProfile/stuck"),

@@ -177,6 +177,6 @@ fn a_watch_task_that_dies_ends_the_process() {
     runtime.block_on(async {
         let connection = cluster::connect(Some(kubeconfig.as_ref()), None).await.unwrap();
         let clock = Arc::new(ServerClock::new(engine.clone()));
-        cluster::run(connection, Freshness::Latest, engine, clock, Arc::default()).await;
+        cluster::Cluster::new(connection, engine, clock, Arc::default()).run(Freshness::Latest).await;
     });
 }

@@ -129,6 +129,16 @@ impl World {
 
     /// Read from the encoded metrics.
     #[track_caller]
+    pub fn cause(&mut self, kind: &str, rollout: &str) -> String {
+        self.report(kind, rollout).cause.as_ref().map(|cause| cause.line.to_string()).unwrap_or_default()
+    }
+
+    /// What upstream says of one target.
+    pub fn message(&mut self, kind: &str, rollout: &str, name: &str) -> String {
+        self.target(kind, rollout, name).message.map(|message| message.as_str().to_owned()).unwrap_or_default()
+    }
+
+    #[track_caller]
     pub fn standing(&mut self, kind: &str, rollout: &str) -> Standing {
         self.scrape().standing(kind, rollout).expect("the rollout has series")
     }

@@ -185,6 +185,13 @@ impl Scene {
         assert_eq!(shown(self.restarted.target(KIND, self.name, cluster)), expected, "after a restart");
     }
 
+    #[track_caller]
+    pub fn expect_cause(&mut self, cause: &str) {
+        self.restarted.restart();
+        assert_eq!(self.watching.cause(KIND, self.name), cause, "while watching");
+        assert_eq!(self.restarted.cause(KIND, self.name), cause, "after a restart");
+    }
+
     pub fn lag(&mut self) -> Option<i64> {
         self.watching.report(KIND, self.name).generation_lag()
     }

@@ -10,7 +10,7 @@ use super::{
     fixtures::{NAMESPACE, references},
     scene::{CLUSTERS, KIND, QUOTA, Scene, UNHEALTHY},
 };
-use crate::harness::minutes;
+use crate::harness::{edit, minutes};
 
 fn settled() -> Scene {
     Scene::settled(true, json!({}))
@@ -142,7 +142,8 @@ fn what_a_feature_says_decides_between_failed_and_updating() {
     ] {
         let mut scene = all_but_the_last();
         scene.hand(&["c3"]);
-        scene.feature("c3", json!({"status": status, "consecutiveFailures": failures, "failureMessage": message}));
+        let feature = json!({"status": status, "consecutiveFailures": failures, "failureMessage": message});
+        scene.feature("c3", edit(&feature, json!({"lastAppliedTime": scene.watching.now})));
         scene.expect_target("c3", expected);
     }
 }
