@@ -23,7 +23,7 @@ pub trait Reader: Send + 'static {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable>;
 
     /// Whether the object is of any interest.
-    fn keeps(&self, _meta: &Meta) -> bool {
+    fn keeps(&self, _meta: &Meta, _: Option<&Self::Facts>) -> bool {
         true
     }
 

@@ -10,6 +10,8 @@ pub mod demo;
 pub mod fleet;
 pub mod karpenter;
 mod labels;
+mod mentions;
+pub mod node;
 pub mod openshift;
 pub mod rancher;
 pub mod sveltos;

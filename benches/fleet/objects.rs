@@ -3,7 +3,8 @@
 use rollout_exporter::{
     model::Resource,
     systems::{
-        karpenter::{NODE_CLAIMS, NODE_POOLS, NODES},
+        karpenter::{NODE_CLAIMS, NODE_POOLS},
+        node::NODES,
         sveltos::{CLUSTER_PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
     },
 };

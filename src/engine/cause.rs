@@ -76,7 +76,8 @@ impl Cause {
 
 impl Part {
     fn of_fault(kind: &Kind, rank: Rank, fault: &Fault) -> Self {
-        let words = kind.words_for(fault.reason).map_or_else(|| format!("error {}", fault.reason), str::to_owned);
+        let words =
+            kind.words_for(fault.reason).last().map_or_else(|| format!("error {}", fault.reason), str::to_owned);
         let name = fault.blocked_by.as_ref().map(|name| format!(": {}", shorten(name.as_str(), MAX_NAME_BYTES)));
         Self { rank, targets: 0, reason: fault.reason, text: words + &name.unwrap_or_default() }
     }
@@ -106,6 +107,10 @@ fn of_targets(rollout: &Rollout) -> Vec<Part> {
             groups.insert((state, reason.as_str()), group);
         }
     }
+    if rollout.missing > 0 {
+        let group = Group { count: rollout.missing.into(), some_lack_the_spec: true, ..Group::default() };
+        groups.insert((State::Waiting, CommonReason::TargetsMissing.as_str()), group);
+    }
     let is_counted = matches!(rollout.targets, Targets::Counted(_));
     let part = |((state, reason), group): ((State, &'static str), Group)| {
         let rank = match state {
@@ -131,7 +136,8 @@ const COUNTED: [(State, CommonReason); 6] = [
 impl Group<'_> {
     /// Such as `7 nodes cannot drain: PodDisruptionBudget shop/db (5), pod shop/cart-0 (2)`.
     fn text(&self, kind: &Kind, state: State, reason: &str) -> String {
-        let words = kind.words_for(reason).map_or_else(|| format!("{} ({reason})", state.as_str()), str::to_owned);
+        let words =
+            kind.words_for(reason).next().map_or_else(|| format!("{} ({reason})", state.as_str()), str::to_owned);
         let text = format!("{} {}{} {words}", self.count, kind.target_noun, if self.count == 1 { "" } else { "s" });
         let mut blockers = Vec::from_iter(&self.blocked_by);
         blockers.sort_by_key(|(_, count)| Reverse(**count));

@@ -73,7 +73,7 @@ impl History {
     }
 
     pub fn observe(&mut self, rollout: &Rollout, work_remains: bool, deadline: Option<Duration>, now: Time) -> Clock {
-        let some_lack_it = rollout.targets.counts().is_some_and(|counts| counts.up_to_date() < counts.total());
+        let some_lack_it = rollout.counts().is_some_and(|counts| counts.up_to_date() < counts.total());
         let activity = match work_remains {
             true if !rollout.is_held() => Activity::Working,
             false if !some_lack_it => Activity::Done,

@@ -81,7 +81,7 @@ impl Report {
 
     /// For a rollout whose inputs cannot all be read: nothing that may have changed since.
     pub(super) fn blind(rollout: &Rollout, gaps: Vec<Gap>, settings: &Settings) -> Self {
-        let counts = rollout.targets.counts().filter(|counts| counts.total() > 0);
+        let counts = rollout.counts().filter(|counts| counts.total() > 0);
         Self {
             cause: Some(Cause::of_blindness(&gaps)),
             gaps,
@@ -134,7 +134,7 @@ impl Report {
         now: Time,
     ) -> (Self, Option<Time>) {
         let bare = Self::bare(rollout, settings);
-        let counts = rollout.targets.counts();
+        let counts = rollout.counts();
         let observed_generation = history.observed_generation(rollout);
         let is_lagging = lag(rollout.header.generation, observed_generation) > Some(0);
         let work_remains = counts.is_some_and(|counts| counts.has_work())

@@ -36,10 +36,10 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// `None` for a reason that a user's file defines.
-    pub fn words_for(&self, reason: &str) -> Option<&'static str> {
-        let mut texts = self.reasons.iter().copied().flatten().chain(CommonReason::TEXTS);
-        texts.find(|text| text.name == reason).map(|text| text.words).filter(|words| !words.is_empty())
+    /// Where a target's reason and a fault share a name, the target's comes first. None for one from a user's file.
+    pub fn words_for(&self, reason: &str) -> impl Iterator<Item = &'static str> {
+        let texts = self.reasons.iter().copied().flatten().chain(CommonReason::TEXTS);
+        texts.filter(move |text| text.name == reason && !text.words.is_empty()).map(|text| text.words)
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {

@@ -54,6 +54,7 @@ reasons! {
     SpecNotObserved "the controller has not acted on the latest spec"
     NotReported "the controller has not said how many targets there are"
     Unfinished "the controller has not reported that it is finished"
+    TargetsMissing "not created yet"
     // For counters, which give no reason of their own.
     TargetsFailed "failed"
     TargetsUnknown "in an unknown state"

@@ -2,7 +2,7 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
-use super::{AsReason, Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, Target, Time, clean_name};
+use super::{AsReason, Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, State, Target, Time, clean_name};
 
 pub type Labels = Arc<[(CompactString, CompactString)]>;
 
@@ -77,22 +77,6 @@ pub enum Targets {
     NotReported,
 }
 
-impl Targets {
-    pub fn counts(&self) -> Option<Counts> {
-        match self {
-            Self::Named(targets) => {
-                let mut counts = Counts::default();
-                for target in targets {
-                    counts.add(target.state, target.is_up_to_date(), 1);
-                }
-                Some(counts)
-            }
-            Self::Counted(counts) => Some(*counts),
-            Self::Unreadable | Self::NotReported => None,
-        }
-    }
-}
-
 /// How far the controller has got with the object's generations.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Observed {
@@ -118,6 +102,11 @@ impl Fault {
     #[must_use]
     pub fn blocked_by(self, what: &str) -> Self {
         Self { blocked_by: Message::own(what), ..self }
+    }
+
+    #[must_use]
+    pub fn held_up_by(self, what: Option<&Message>) -> Self {
+        Self { blocked_by: what.cloned(), ..self }
     }
 }
 
@@ -155,6 +144,8 @@ pub struct Rollout {
     pub kind: &'static Kind,
     pub header: Header,
     pub targets: Targets,
+    /// Beside named targets: how many more the spec asks for than exist. They count as waiting.
+    pub missing: u32,
     /// Paused as a whole. Deletion is in the header.
     pub paused: bool,
     /// The system says that work remains, whatever the targets look like.
@@ -176,7 +167,7 @@ pub struct Rollout {
     /// Applies when neither a flag nor the annotation sets one.
     pub default_deadline: Deadline,
     pub dates: Dates,
-    /// The latest progress of other rollouts that this one waits for, which counts as its own.
+    /// The latest progress that its targets' states do not show, such as that of a rollout which it waits for.
     pub borrowed_progress: Option<Time>,
     /// It waits by design until then, however short its deadline is.
     pub no_stall_before: Option<Time>,
@@ -197,6 +188,7 @@ impl Rollout {
             kind,
             header: header.clone(),
             targets,
+            missing: 0,
             paused: false,
             unfinished: false,
             error: None,
@@ -227,6 +219,19 @@ impl Rollout {
 
     pub fn set_need(&mut self, resource: &Resource, need: Need) {
         self.inputs.iter_mut().filter(|input| input.resource == resource).for_each(|input| input.need = need);
+    }
+
+    pub fn counts(&self) -> Option<Counts> {
+        match &self.targets {
+            Targets::Named(targets) => {
+                let mut counts = Counts::default();
+                targets.iter().for_each(|target| counts.add(target.state, target.is_up_to_date(), 1));
+                counts.add(State::Waiting, false, self.missing);
+                Some(counts)
+            }
+            Targets::Counted(counts) => Some(*counts),
+            Targets::Unreadable | Targets::NotReported => None,
+        }
     }
 
     pub fn is_held(&self) -> bool {

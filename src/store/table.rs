@@ -106,7 +106,7 @@ impl<R: Reader> Table<R> {
         if meta.name.is_empty() {
             return None;
         }
-        let row = self.reader.keeps(&meta).then(|| self.row(scope, &meta, facts, now));
+        let row = self.reader.keeps(&meta, facts.as_ref().ok()).then(|| self.row(scope, &meta, facts, now));
         Some((meta, row))
     }
 

@@ -41,11 +41,12 @@ pub enum Delivery {
 
 impl Change {
     pub fn new(meta: &Meta, revision: u64, observed_generation: Option<i64>) -> Self {
-        let lag = meta.generation.zip(observed_generation).map(|(latest, observed)| latest.saturating_sub(observed));
+        // After a restore from backup the status can be ahead, and is then about another spec too.
+        let lag = meta.generation.zip(observed_generation).map(|(latest, observed)| latest.abs_diff(observed));
         let writes = Writes::of(meta);
         // An edit that only removes a field, such as a pause flag, leaves no time behind.
         let is_dated = match lag {
-            Some(..=0) => writes.status.is_some(),
+            Some(0) => writes.status.is_some(),
             Some(1) => writes.unanswered_edit().is_some(),
             _ => false,
         };

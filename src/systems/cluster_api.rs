@@ -2,11 +2,15 @@
 //!
 //! Both kinds are called a *pool* here. `docs/systems/cluster-api.md` describes the result.
 
+mod cluster;
 mod counters;
+mod dating;
+mod deletion;
 mod demo;
 mod history;
 mod kubelet;
 mod machine;
+mod machine_set;
 mod pool;
 mod pool_reader;
 mod rollout;
@@ -14,16 +18,17 @@ mod spec;
 mod status;
 mod target;
 
-use self::{machine::MachineReader, pool_reader::PoolReader};
-use super::{
-    System,
-    capi_cluster::{CAPI_CLUSTERS, CapiCluster},
-    demo::DemoFleet,
+use self::{
+    cluster::{ClusterReader, RkeReader},
+    machine::MachineReader,
+    machine_set::MachineSetReader,
+    pool_reader::PoolReader,
 };
+use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
-    store::{Reader, Sink, Table, Unreadable},
-    wire::{Meta, Raw, Undecodable},
+    store::{Sink, Table, Unreadable},
+    wire::Meta,
 };
 
 const fn resource(group: &'static str, kind: &'static str, plural: &'static str) -> Resource {
@@ -34,6 +39,9 @@ pub static DEPLOYMENTS: Resource = resource("cluster.x-k8s.io", "MachineDeployme
 pub static CONTROL_PLANES: Resource =
     resource("controlplane.cluster.x-k8s.io", "KubeadmControlPlane", "kubeadmcontrolplanes");
 pub static MACHINES: Resource = resource("cluster.x-k8s.io", "Machine", "machines");
+pub static MACHINE_SETS: Resource = resource("cluster.x-k8s.io", "MachineSet", "machinesets");
+pub static RKE_CONTROL_PLANES: Resource =
+    Resource { versions: &["v1"], ..resource("rke.cattle.io", "RKEControlPlane", "rkecontrolplanes") };
 
 // In a dump the counters stand in for the Machines, and the `Paused` condition for the cluster.
 static MACHINE_INPUT: Input = Input::new(&MACHINES, Need::IfPresent);
@@ -46,9 +54,15 @@ static DEPLOYMENT: Kind = Kind {
     group: DEPLOYMENTS.group,
     namespaced: true,
     pace: Pace::MACHINES,
-    inputs: &[Input::new(&DEPLOYMENTS, Need::Anchor), MACHINE_INPUT, CLUSTER_INPUT],
+    inputs: &[
+        Input::new(&DEPLOYMENTS, Need::Anchor),
+        MACHINE_INPUT,
+        CLUSTER_INPUT,
+        Input::new(&MACHINE_SETS, Need::Optional),
+        Input::new(&RKE_CONTROL_PLANES, Need::Optional),
+    ],
     target_noun: "machine",
-    reasons: &[target::Reason::TEXTS, machine::FailureReason::TEXTS],
+    reasons: &[target::Reason::TEXTS, machine::FailureReason::TEXTS, target::PoolFault::TEXTS],
 };
 
 static CONTROL_PLANE: Kind = Kind {
@@ -64,7 +78,9 @@ pub fn systems() -> Vec<Box<dyn System>> {
         deployments: Table::new(PoolReader::Deployments),
         control_planes: Table::new(PoolReader::ControlPlanes),
         machines: Table::default(),
-        cluster_pauses: Table::default(),
+        sets: Table::default(),
+        clusters: Table::default(),
+        rke_control_planes: Table::default(),
     })]
 }
 
@@ -72,7 +88,9 @@ struct ClusterApi {
     deployments: Table<PoolReader>,
     control_planes: Table<PoolReader>,
     machines: Table<MachineReader>,
-    cluster_pauses: Table<ClusterPauseReader>,
+    sets: Table<MachineSetReader>,
+    clusters: Table<ClusterReader>,
+    rke_control_planes: Table<RkeReader>,
 }
 
 impl System for ClusterApi {
@@ -81,7 +99,14 @@ impl System for ClusterApi {
     }
 
     fn tables(&mut self) -> Vec<&mut dyn Sink> {
-        vec![&mut self.deployments, &mut self.control_planes, &mut self.machines, &mut self.cluster_pauses]
+        vec![
+            &mut self.deployments,
+            &mut self.control_planes,
+            &mut self.machines,
+            &mut self.sets,
+            &mut self.clusters,
+            &mut self.rke_control_planes,
+        ]
     }
 
     fn rollouts(&self) -> Vec<Id> {
@@ -104,19 +129,7 @@ impl System for ClusterApi {
     }
 }
 
-#[derive(Default)]
-struct ClusterPauseReader;
-
-impl Reader for ClusterPauseReader {
-    type Facts = bool;
-
-    fn resource(&self) -> &'static Resource {
-        &CAPI_CLUSTERS
-    }
-
-    fn read(&self, raw: Raw<'_>) -> Result<(Meta, bool), Undecodable> {
-        let cluster: CapiCluster = raw.decode()?;
-        let is_paused = cluster.is_paused();
-        Ok((cluster.metadata, is_paused))
-    }
+/// By a label that is never hashed, unlike its siblings: a MachineDeployment's name must be a valid label value.
+fn deployment_of(meta: &Meta) -> Option<Id> {
+    Some(Id::of(DEPLOYMENTS.kind, &meta.namespace, meta.labels.get("cluster.x-k8s.io/deployment-name")?))
 }

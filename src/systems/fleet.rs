@@ -1,21 +1,52 @@
-//! Rancher Fleet: a Bundle, whose status counts its clusters and does not name them.
+//! Rancher Fleet: a Bundle, whose status counts its clusters, and the BundleDeployments that name them.
 //! `docs/systems/fleet.md` describes the result.
 
 mod bundle;
 mod demo;
+mod deployment;
+mod git_repo;
+mod rollout;
 mod summary;
+mod unready;
 
-use self::bundle::{Bundle, BundleReader};
+use self::{bundle::BundleReader, deployment::DeploymentReader, git_repo::GitRepoReader};
 use super::{Options, System, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Observed, Pace, Resource, Rollout, Targets, Time},
+    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
-pub static BUNDLES: Resource =
-    Resource { group: "fleet.cattle.io", kind: "Bundle", plural: "bundles", versions: &["v1alpha1"], namespaced: true };
+const fn resource(kind: &'static str, plural: &'static str) -> Resource {
+    Resource { group: "fleet.cattle.io", kind, plural, versions: &["v1alpha1"], namespaced: true }
+}
 
-crate::reasons!(Reason: BundleError);
+pub static BUNDLES: Resource = resource("Bundle", "bundles");
+pub static DEPLOYMENTS: Resource = resource("BundleDeployment", "bundledeployments");
+pub static GIT_REPOS: Resource = resource("GitRepo", "gitrepos");
+
+crate::reasons! {
+    Reason:
+    InstallFailed "failed to install"
+    DeploymentFailed "failed to deploy"
+    Deploying "yet to apply the change, or offline"
+    NeverReady "not ready since the change"
+    ResourcesNotReady "not ready"
+    DependencyPending "waiting for a dependency"
+    Queued "queued"
+    AwaitingController "waiting for Fleet to take the change up"
+    Paused "paused"
+    OffSchedule "outside the schedule"
+    HeldBack "held back by the rollout strategy"
+}
+
+crate::reasons! {
+    Error:
+    BundleError "Fleet cannot process the Bundle"
+    GitRepoFailed "its source fails"
+    CommitNotBundled "the latest commit has not reached the Bundle"
+    ClusterFailing "Fleet reports errors"
+    ClusterUnfinished "Fleet is waiting"
+}
 
 static BUNDLE: Kind = Kind {
     system: "fleet",
@@ -24,9 +55,14 @@ static BUNDLE: Kind = Kind {
     group: BUNDLES.group,
     namespaced: true,
     pace: Pace::SOFTWARE,
-    inputs: &[Input::new(&BUNDLES, Need::Anchor)],
+    inputs: &[
+        Input::new(&BUNDLES, Need::Anchor),
+        // Each cluster has a namespace of its own.
+        Input { crosses_namespaces: true, ..Input::new(&DEPLOYMENTS, Need::Optional) },
+        Input::new(&GIT_REPOS, Need::Optional),
+    ],
     target_noun: "cluster",
-    reasons: &[Reason::TEXTS],
+    reasons: &[Reason::TEXTS, Error::TEXTS],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
@@ -34,11 +70,17 @@ pub fn systems() -> Vec<Box<dyn System>> {
 }
 
 pub fn with(options: Options) -> Vec<Box<dyn System>> {
-    vec![Box::new(Fleet { bundles: Table::new(BundleReader(options)) })]
+    vec![Box::new(Fleet {
+        bundles: Table::new(BundleReader(options)),
+        deployments: Table::default(),
+        repos: Table::default(),
+    })]
 }
 
 struct Fleet {
     bundles: Table<BundleReader>,
+    deployments: Table<DeploymentReader>,
+    repos: Table<GitRepoReader>,
 }
 
 impl System for Fleet {
@@ -47,7 +89,7 @@ impl System for Fleet {
     }
 
     fn tables(&mut self) -> Vec<&mut dyn Sink> {
-        vec![&mut self.bundles]
+        vec![&mut self.bundles, &mut self.deployments, &mut self.repos]
     }
 
     fn rollouts(&self) -> Vec<Id> {
@@ -56,7 +98,7 @@ impl System for Fleet {
 
     fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
         Some(match self.bundles.get(id)? {
-            Ok(bundle) => evaluate(bundle, now),
+            Ok(bundle) => rollout::evaluate(self, bundle, now),
             Err(Unreadable(name)) => Rollout::unreadable(&BUNDLE, name),
         })
     }
@@ -64,17 +106,4 @@ impl System for Fleet {
     fn demo(&self, fleet: &mut DemoFleet) {
         demo::play(fleet);
     }
-}
-
-fn evaluate(bundle: &Bundle, now: Time) -> Rollout {
-    let counts = bundle.clusters.map(|clusters| clusters.counts(bundle.paused, bundle.change.is_stale()));
-    let mut rollout = Rollout {
-        paused: bundle.paused,
-        error: bundle.error.clone(),
-        observed: Some(Observed::At(bundle.observed_generation)),
-        max_concurrent: bundle.max_concurrent,
-        ..Rollout::new(&BUNDLE, &bundle.header, counts.map_or(Targets::NotReported, Targets::Counted))
-    };
-    bundle.change.apply(&mut rollout, now);
-    rollout
 }

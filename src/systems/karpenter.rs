@@ -8,14 +8,19 @@ mod claim;
 pub mod cron;
 mod dating;
 mod demo;
+mod event;
 mod node;
+mod node_class;
 mod pool;
 mod requirements;
 mod rollout;
 mod target;
 
-use self::{claim::ClaimReader, node::NodeReader, pool::PoolReader};
-use super::{System, demo::DemoFleet};
+pub use event::EVENTS;
+pub use node_class::NODE_CLASSES;
+
+use self::{claim::ClaimReader, event::EventReader, node::NodeReader, node_class::NodeClassReader, pool::PoolReader};
+use super::{System, demo::DemoFleet, node::NODES};
 use crate::{
     model::{Id, Input, Kind, Need, Pace, Query, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
@@ -31,7 +36,6 @@ const fn resource(group: &'static str, kind: &'static str, plural: &'static str)
 
 pub static NODE_POOLS: Resource = resource(GROUP, "NodePool", "nodepools");
 pub static NODE_CLAIMS: Resource = resource(GROUP, "NodeClaim", "nodeclaims");
-pub static NODES: Resource = resource("", "Node", "nodes");
 
 static NODE_POOL: Kind = Kind {
     system: "karpenter",
@@ -44,20 +48,34 @@ static NODE_POOL: Kind = Kind {
         Input::new(&NODE_POOLS, Need::Anchor),
         Input::new(&NODE_CLAIMS, Need::Required),
         Input { query: Query { labels: Some(POOL_LABEL), ..Query::ALL }, ..Input::new(&NODES, Need::Required) },
+        event::BLOCKED,
+        event::AWAITING_VOLUMES,
+        node_class::input(0),
+        node_class::input(1),
+        node_class::input(2),
+        node_class::input(3),
+        node_class::input(4),
     ],
     target_noun: "node",
-    reasons: &[target::Reason::TEXTS],
+    reasons: &[target::Reason::TEXTS, target::PoolFault::TEXTS],
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
-    vec![Box::new(Karpenter::default())]
+    vec![Box::new(Karpenter {
+        pools: Table::default(),
+        claims: Table::default(),
+        nodes: Table::default(),
+        events: Table::default(),
+        classes: NODE_CLASSES.each_ref().map(|resource| Table::new(NodeClassReader(resource))),
+    })]
 }
 
-#[derive(Default)]
 struct Karpenter {
     pools: Table<PoolReader>,
     claims: Table<ClaimReader>,
     nodes: Table<NodeReader>,
+    events: Table<EventReader>,
+    classes: [Table<NodeClassReader>; 5],
 }
 
 impl System for Karpenter {
@@ -66,7 +84,9 @@ impl System for Karpenter {
     }
 
     fn tables(&mut self) -> Vec<&mut dyn Sink> {
-        vec![&mut self.pools, &mut self.claims, &mut self.nodes]
+        let mut tables: Vec<&mut dyn Sink> = vec![&mut self.pools, &mut self.claims, &mut self.nodes, &mut self.events];
+        tables.extend(self.classes.iter_mut().map(|table| table as &mut dyn Sink));
+        tables
     }
 
     fn rollouts(&self) -> Vec<Id> {

@@ -2,9 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Expression, Selector};
 
 use crate::{model::Id, store::Index};
+
+/// For the systems in which an empty selector matches nothing, as does an invalid one.
+pub fn unless_empty(selector: Option<&LabelSelector>) -> Option<Selector> {
+    Selector::try_from(selector?.clone()).ok().filter(|selector| !selector.selects_all())
+}
 
 /// What an object with these labels is filed under. `namespace` is the scope of the selectors that look for it.
 pub fn keys(namespace: &str, labels: &BTreeMap<String, String>) -> Vec<Id> {

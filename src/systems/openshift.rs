@@ -1,20 +1,27 @@
-//! OpenShift: a ClusterVersion with its ClusterOperators, and each MachineConfigPool by its own counters.
+//! OpenShift: a ClusterVersion with its ClusterOperators, and each MachineConfigPool with its Nodes.
 //!
 //! An update is called complete while the workers are still rolling, so the pools are rollouts of
 //! their own. `docs/systems/openshift.md` describes the result.
 
 mod demo;
+mod drain;
+mod machine_config;
+mod node;
 mod operator;
 mod pool;
+mod pool_rollout;
 mod update;
 mod version;
 
 use std::time::Duration;
 
-use self::{operator::OperatorReader, pool::PoolReader, version::VersionReader};
-use super::{System, demo::DemoFleet};
+use self::{
+    drain::DrainReader, machine_config::MachineConfigReader, node::NodeReader, operator::OperatorReader,
+    pool::PoolReader, version::VersionReader,
+};
+use super::{System, demo::DemoFleet, node::NODES};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Query, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
@@ -25,6 +32,8 @@ const fn resource(group: &'static str, kind: &'static str, plural: &'static str)
 pub static CLUSTER_VERSIONS: Resource = resource("config.openshift.io", "ClusterVersion", "clusterversions");
 pub static CLUSTER_OPERATORS: Resource = resource("config.openshift.io", "ClusterOperator", "clusteroperators");
 pub static POOLS: Resource = resource("machineconfiguration.openshift.io", "MachineConfigPool", "machineconfigpools");
+pub static MACHINE_CONFIGS: Resource = resource(POOLS.group, "MachineConfig", "machineconfigs");
+pub static CONFIG_NODES: Resource = resource(POOLS.group, "MachineConfigNode", "machineconfignodes");
 
 static CLUSTER_VERSION: Kind = Kind {
     system: "openshift",
@@ -43,9 +52,20 @@ static POOL: Kind = Kind {
     plural: POOLS.plural,
     group: POOLS.group,
     pace: Pace::MACHINES,
-    inputs: &[Input::new(&POOLS, Need::Anchor)],
+    inputs: &[
+        Input::new(&POOLS, Need::Anchor),
+        Input::new(&NODES, Need::Optional),
+        Input::new(&CONFIG_NODES, Need::Optional),
+        Input::new(&CLUSTER_VERSIONS, Need::Optional),
+        Input::new(&CLUSTER_OPERATORS, Need::Optional),
+        Input {
+            query: Query { metadata_only: true, ..Query::ALL },
+            is_sensitive: true,
+            ..Input::new(&MACHINE_CONFIGS, Need::Optional)
+        },
+    ],
     target_noun: "node",
-    reasons: &[pool::Error::TEXTS],
+    reasons: &[node::Reason::TEXTS, pool::Error::TEXTS, pool::Obstacle::TEXTS],
     ..CLUSTER_VERSION
 };
 
@@ -58,6 +78,9 @@ struct OpenShift {
     versions: Table<VersionReader>,
     operators: Table<OperatorReader>,
     pools: Table<PoolReader>,
+    nodes: Table<NodeReader>,
+    drains: Table<DrainReader>,
+    machine_configs: Table<MachineConfigReader>,
 }
 
 impl System for OpenShift {
@@ -66,7 +89,14 @@ impl System for OpenShift {
     }
 
     fn tables(&mut self) -> Vec<&mut dyn Sink> {
-        vec![&mut self.versions, &mut self.operators, &mut self.pools]
+        vec![
+            &mut self.versions,
+            &mut self.operators,
+            &mut self.pools,
+            &mut self.nodes,
+            &mut self.drains,
+            &mut self.machine_configs,
+        ]
     }
 
     fn rollouts(&self) -> Vec<Id> {
@@ -76,7 +106,7 @@ impl System for OpenShift {
     fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
         let (kind, rollout) = match self.versions.get(id) {
             Some(version) => (&CLUSTER_VERSION, version.map(|version| update::evaluate(version, &self.operators, now))),
-            None => (&POOL, self.pools.get(id)?.cloned()),
+            None => (&POOL, self.pools.get(id)?.map(|pool| pool_rollout::evaluate(self, pool))),
         };
         Some(rollout.unwrap_or_else(|Unreadable(name)| Rollout::unreadable(kind, name)))
     }

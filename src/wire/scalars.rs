@@ -123,6 +123,11 @@ impl StringMap {
         self.0.iter().find(|(candidate, _)| candidate == key).map(|(_, value)| value.as_str())
     }
 
+    /// In the form that a label selector takes.
+    pub fn to_map(&self) -> std::collections::BTreeMap<String, String> {
+        self.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.get(key).is_some()
     }

@@ -3,7 +3,7 @@
 use rollout_exporter::{
     engine::{Engine, Health, Selection, Settings},
     model::Phase,
-    systems::{self, karpenter::NODES, sveltos::PROFILES},
+    systems::{self, node::NODES, sveltos::PROFILES},
 };
 
 use crate::{commands::naming::conflict, custom_kinds::fixtures::define, harness::World, sveltos::fixtures::cluster};

@@ -1,7 +1,9 @@
 mod budgets;
 mod cron;
+mod events;
 pub mod fixtures;
 mod live;
+mod proof;
 mod properties;
 mod recordings;
 mod requirements;

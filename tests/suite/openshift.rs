@@ -1,5 +1,6 @@
 pub mod fixtures;
 mod live;
+mod nodes;
 mod pools;
 mod properties;
 mod recordings;

@@ -68,7 +68,7 @@ impl System for Scripted {
         let letters = spec["targets"].as_str()?.chars().enumerate().filter(|(_, letter)| *letter != '-');
         let mut targets = Targets::Named(letters.map(|(index, letter)| target(index, letter)).collect());
         if spec["counted"] == true {
-            targets = Targets::Counted(targets.counts()?);
+            targets = Targets::Counted(Rollout::new(&SCRIPT, header, targets).counts()?);
         }
         Some(Rollout {
             unfinished: spec["unfinished"] == true,

@@ -41,7 +41,7 @@ impl Reader for ClusterReader {
         let probe = object.status.conditions.find("RemoteConnectionProbe");
         let cluster = Cluster {
             name: object.metadata.name(CAPI_CLUSTERS.kind),
-            labels: object.metadata.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            labels: object.metadata.labels.to_map(),
             deleting: object.metadata.is_deleting(),
             paused: Tracked::new(object.is_paused()),
             initialized: object.is_initialized(),

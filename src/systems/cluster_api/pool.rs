@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{counters::Counters, spec::Template, status::Flag};
 use crate::{
-    model::{Header, Id, Time},
+    model::{Fault, Header, Name, Time},
     wire::Writes,
 };
 
@@ -15,7 +15,11 @@ pub const PROPAGATION: Duration = Duration::from_secs(60);
 pub struct Pool {
     pub header: Header,
     pub observed_generation: i64,
-    pub cluster: Option<Id>,
+    pub cluster: Option<Name>,
+    /// A ClusterClass manages it.
+    pub is_in_topology: bool,
+    /// A hash of a MachineDeployment's name there.
+    pub topology_name: Option<u64>,
     pub template: Template,
     pub forced_after: Option<Time>,
     pub desired: Option<u32>,
@@ -29,6 +33,8 @@ pub struct Pool {
     pub paused: Flag,
     pub rolling_out: Flag,
     pub says_why_it_rolls: bool,
+    pub remediating: Flag,
+    pub obstacle: Option<Fault>,
     /// Since when a Machine has been unready or missing.
     pub short_since: Option<Time>,
     pub writes: Writes,
@@ -36,7 +42,7 @@ pub struct Pool {
 
 impl Pool {
     pub fn lags(&self) -> bool {
-        self.header.generation > Some(self.observed_generation)
+        self.header.generation.is_some_and(|latest| latest != self.observed_generation)
     }
 
     /// By its own word. The new style's counter is the worse witness, as it leaves out brand-new Machines.

@@ -10,27 +10,27 @@ use super::{
     status::{Flag, NewStyle, Status},
 };
 use crate::{
-    model::{Id, Resource, Time},
+    model::{Name, Resource, Time, digest},
     store::Reader,
     systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
     wire::{Condition, Meta, Object, Raw, Undecodable, Writes},
 };
 
 fn counters(status: &Status, new_style: Option<&NewStyle>, wrongly_outdated: u32) -> Option<Counters> {
+    // v1beta1 leaves out zeros.
+    let existing = status.replicas.or(status.observed_generation.and(Some(0)))?;
     if let Some(new_style) = new_style {
         let up_to_date = new_style.up_to_date_replicas?.saturating_add(wrongly_outdated);
-        return Some(Counters::new(status.replicas?, up_to_date, new_style.ready_replicas?));
+        return Some(Counters::new(existing, up_to_date, new_style.ready_replicas?));
     }
-    // The old style leaves out zeros.
-    let existing = status.replicas.or(status.observed_generation.and(Some(0)))?;
     Some(Counters::new(existing, status.updated_replicas.unwrap_or(0), status.ready_replicas.unwrap_or(0)))
 }
 
-fn cluster(meta: &Meta, spec: &Spec) -> Option<Id> {
+fn cluster(meta: &Meta, spec: &Spec) -> Option<Name> {
     let named = Some(&*spec.cluster_name).filter(|name| !name.is_empty());
     let owner = meta.owner(CAPI_CLUSTERS.kind).map(|owner| &*owner.name);
     let name = named.or(owner).or_else(|| meta.labels.get(CLUSTER_LABEL))?;
-    Some(Id::of(CAPI_CLUSTERS.kind, &meta.namespace, name))
+    Some(Name::new(CAPI_CLUSTERS.kind, &meta.namespace, name))
 }
 
 pub enum PoolReader {
@@ -50,6 +50,7 @@ impl Reader for PoolReader {
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;
+        let obstacle = status.failed_preflight_check();
         let new_style = status.take_new_style(raw);
         let flag = |r#type| new_style.as_ref().map(|style| Flag::of(&style.conditions, r#type)).unwrap_or_default();
         let (paused, machines_ready, scaling_up) = (flag("Paused"), flag("MachinesReady"), flag("ScalingUp"));
@@ -62,6 +63,8 @@ impl Reader for PoolReader {
             header: metadata.header(self.resource().kind),
             observed_generation: status.observed_generation.unwrap_or(0),
             cluster: cluster(&metadata, &spec),
+            is_in_topology: metadata.labels.has("topology.cluster.x-k8s.io/owned"),
+            topology_name: metadata.labels.get("topology.cluster.x-k8s.io/deployment-name").map(digest),
             template: spec.template(),
             forced_after: spec.forced_after(),
             desired: spec.replicas,
@@ -77,6 +80,8 @@ impl Reader for PoolReader {
             paused,
             rolling_out: flag("RollingOut").inverted_if(wrongly_outdated.is_some()),
             says_why_it_rolls: why_rolling.contains("\n* "),
+            remediating: flag("Remediating"),
+            obstacle,
             short_since: shortages.into_iter().flatten().min(),
             writes: Writes::of(&metadata),
         };

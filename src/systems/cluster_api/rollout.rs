@@ -1,23 +1,33 @@
 //! Joins one pool with its Machines and its cluster.
 
 use super::{
-    ClusterApi, MACHINES,
+    ClusterApi, MACHINES, RKE_CONTROL_PLANES,
+    cluster::{Cluster, Upgrade},
     counters::Counters,
+    dating,
     history::{PoolHistory, Shortfall},
-    machine::Machine,
+    machine::{self, Machine},
+    machine_set::MachineSet,
     pool::Pool,
-    target::{Desired, Reason},
+    target::{Desired, PoolFault, Reason, lacks_kubelet},
 };
 use crate::{
-    model::{Dates, Kind, Need, Observed, Rollout, State, Target, Targets, Time, digest},
+    model::{Fault, Id, IdMap, Kind, Name, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     store::Unreadable,
     systems::capi_cluster::CAPI_CLUSTERS,
 };
 
 pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: PoolHistory, now: Time) -> Rollout {
-    let cluster_is_paused = pool.cluster.and_then(|cluster| api.cluster_pauses.get(cluster));
+    let id = pool.header.name.id();
+    let cluster = pool.cluster.as_ref().and_then(|name| api.clusters.available()?.get(name.id())?.ok());
+    let children = || api.machines.children(id).filter(|_| !pool.is_old_style || api.machines.available().is_some());
+    let machines: Vec<_> = children().flatten().collect();
+    let sets = Vec::from_iter(api.sets.available().into_iter().flat_map(|sets| sets.children(id).flatten()));
+
+    let mut rollout = Rollout::new(kind, &pool.header, Targets::NotReported);
+    rollout.depends_on.extend(pool.cluster.as_ref().map(Name::id));
     let holds = [
-        (Reason::ClusterPaused, cluster_is_paused == Some(Ok(&true))),
+        (Reason::ClusterPaused, cluster.is_some_and(|cluster| cluster.is_paused)),
         (Reason::PoolPaused, pool.is_paused),
         (Reason::OnDelete, pool.replaces_on_delete),
     ];
@@ -26,40 +36,38 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: Poo
         hold: holds.into_iter().find(|(_, applies)| *applies).map(|(reason, _)| reason),
         forced: pool.forced_after.filter(|after| *after <= now),
         edit: history.edit.filter(|edit| edit.is_in_force(now)),
+        sets: current_sets(pool, &sets),
+        upgrade: awaited_upgrade(api, pool, cluster, &machines, &mut rollout),
     };
-
-    let children = || api.machines.children(pool.header.name.id());
-    let machines: Vec<_> = children().flatten().collect();
-    let mut rollout = Rollout::new(kind, &pool.header, Targets::NotReported);
-    if machines_can_say(pool, &machines, children().count()) {
+    if machines_can_say(&desired, &machines, children().count()) {
         let unreadable = children().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
-        let targets: Vec<_> = machines.iter().map(|machine| desired.target(machine)).chain(unreadable).collect();
-        // The pool's watch can be ahead of the Machines'.
-        let is_mistaken = !pool.says_why_it_rolls && machines.iter().any(|machine| machine.is_wrongly_outdated);
-        let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
-        let is_short = awaits_replacements(pool, history.shortfall, &machines, targets.len());
-        rollout.unfinished = hears_of_more || is_short;
-        // With no old Machine left to retire, as in a new cluster, each node that joins is progress.
-        if is_short && machines.iter().all(|machine| desired.is_current(machine)) {
-            rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.has_node.became(true)).max();
-        }
-        rollout.targets = Targets::Named(targets);
+        let targets = machines.iter().map(|machine| desired.target(machine)).chain(unreadable).collect();
+        name_targets(&mut rollout, targets, &desired, history.shortfall, &machines);
     } else if let Some(counters) = pool.counters {
-        // A forced rollout changes no template, but the Machines' age shows it.
-        let was_forced = pool.lags() && machines.iter().any(|machine| desired.is_too_old(machine));
-        let is_stale = desired.edit.is_some() || (was_forced && !pool.is_rolling());
-        let counters = if is_stale { Counters { up_to_date: 0, ..counters } } else { counters };
-        let queued = if desired.hold.is_some() { State::Paused } else { State::Waiting };
-        rollout.targets = Targets::Counted(counters.counts(pool.desired.unwrap_or(0), queued));
-        rollout.backlog = Some(counters.outdated().into());
-        rollout.unfinished = matches!(history.shortfall, Shortfall::Machines(_) | Shortfall::Likely(_));
+        count_targets(&mut rollout, counters, &desired, history.shortfall, &machines);
     }
 
+    let mut dates = dating::dates(&desired, &rollout, &machines);
+    let current_set = sets.iter().filter(|set| set.template == pool.template).max_by_key(|set| set.created);
+    dates = dates.activity([current_set.and_then(|set| set.created)]);
+    rollout.obstacles.extend(current_set.and_then(|set| set.obstacle.clone()).or_else(|| pool.obstacle.clone()));
+    if let Some((upgrade, name)) = desired.upgrade.zip(pool.cluster.as_ref()) {
+        // Its turn comes sooner with each Machine of the cluster that finishes.
+        let key = machine::in_cluster(name.namespace(), name.name());
+        rollout.depends_on.push(key);
+        let finished = api.machines.children(key).flatten().filter_map(Machine::finished).max();
+        rollout.borrowed_progress = rollout.borrowed_progress.max(finished);
+        let fault = Fault::new(PoolFault::UpgradePending, upgrade.message.clone());
+        rollout.obstacles.extend(pool.is_in_topology.then(|| fault.held_up_by(upgrade.delay(pool.topology_name).2)));
+    }
+    if let Some((fault, since)) = cluster.and_then(|it| it.failure.clone()).filter(|_| pool.is_in_topology) {
+        (rollout.error, dates) = (Some(fault), dates.work([since]).activity([since]));
+    }
     if pool.is_old_style {
-        rollout.set_need(&MACHINES, Need::Unused);
+        rollout.set_need(&MACHINES, Need::Optional);
     }
     if pool.paused.is_present {
-        rollout.set_need(&CAPI_CLUSTERS, Need::Unused);
+        rollout.set_need(&CAPI_CLUSTERS, if pool.is_in_topology { Need::Optional } else { Need::Unused });
     }
     let upcoming = [pool.forced_after, desired.edit.and_then(|edit| edit.expires)];
     Rollout {
@@ -67,69 +75,115 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: Poo
         observed: pool.header.generation.and(Some(Observed::At(pool.observed_generation))),
         revision: digest((pool.template, desired.forced)),
         max_concurrent: pool.max_concurrent,
-        dates: dates(&desired, &rollout, &machines),
+        dates,
         recheck_at: upcoming.into_iter().flatten().filter(|at| *at > now).min(),
-        depends_on: pool.cluster.into_iter().collect(),
         ..rollout
     }
 }
 
+/// If the controller has seen the template and no set has it, our comparison is not upstream's, and decides nothing.
+fn current_sets(pool: &Pool, sets: &[&MachineSet]) -> IdMap<bool> {
+    let can_say = pool.lags() || pool.is_paused || sets.iter().any(|set| set.template == pool.template);
+    sets.iter().filter(|_| can_say).map(|set| (set.id, set.template == pool.template)).collect()
+}
+
+fn awaited_upgrade<'a>(
+    api: &'a ClusterApi,
+    pool: &Pool,
+    cluster: Option<&'a Cluster>,
+    machines: &[&Machine],
+    rollout: &mut Rollout,
+) -> Option<&'a Upgrade> {
+    if machines.iter().all(|machine| !machine.reconciled.is_present) {
+        rollout.set_need(&RKE_CONTROL_PLANES, Need::Unused);
+        let lacks = |upgrade: &&Upgrade| pool.template.version.is_some_and(|version| version != upgrade.version.value);
+        return cluster?.upgrade.as_ref().filter(|_| pool.is_in_topology).filter(lacks);
+    }
+    let name = pool.cluster.as_ref()?;
+    let id = Id::of(RKE_CONTROL_PLANES.kind, name.namespace(), name.name());
+    rollout.depends_on.push(id);
+    let upgrade = api.rke_control_planes.available()?.get(id)?.ok()?.as_ref();
+    upgrade.filter(|upgrade| machines.iter().any(|machine| lacks_kubelet(machine, upgrade)))
+}
+
+fn name_targets(
+    rollout: &mut Rollout,
+    targets: Vec<Target>,
+    desired: &Desired<'_>,
+    shortfall: Shortfall,
+    machines: &[&Machine],
+) {
+    let pool = desired.pool;
+    // The pool's watch can be ahead of the Machines'.
+    let is_mistaken = !pool.says_why_it_rolls && machines.iter().any(|machine| machine.is_wrongly_outdated);
+    let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
+    let is_short = awaits_replacements(pool, shortfall, machines, targets.len());
+    rollout.unfinished = hears_of_more || is_short;
+    // With no old Machine left to retire, as in a new cluster, each one that starts to work is progress.
+    if is_short && machines.iter().all(|machine| desired.is_current(machine)) {
+        rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.has_worked.became(true)).max();
+        rollout.missing = pool.desired.unwrap_or(0).saturating_sub(targets.len().try_into().unwrap_or(u32::MAX));
+    }
+    rollout.targets = Targets::Named(targets);
+}
+
+fn count_targets(
+    rollout: &mut Rollout,
+    counters: Counters,
+    desired: &Desired<'_>,
+    shortfall: Shortfall,
+    machines: &[&Machine],
+) {
+    let pool = desired.pool;
+    // A forced rollout changes no template, but the Machines' age shows it.
+    let was_forced = pool.lags() && machines.iter().any(|machine| desired.is_too_old(machine));
+    let upgrade = desired.upgrade.filter(|_| pool.is_in_topology);
+    let is_stale = desired.edit.is_some() || (was_forced && !pool.is_rolling()) || upgrade.is_some();
+    let counters = if is_stale { Counters { up_to_date: 0, ..counters } } else { counters };
+    let queued = upgrade.map_or(State::Waiting, |upgrade| upgrade.delay(pool.topology_name).0);
+    let queued = if desired.hold.is_some() { State::Paused } else { queued };
+    rollout.targets = Targets::Counted(counters.counts(pool.desired.unwrap_or(0), queued));
+    rollout.backlog = Some(counters.outdated().into());
+    rollout.unfinished = matches!(shortfall, Shortfall::Machines(_) | Shortfall::Likely(_));
+
+    let stuck = machines.iter().filter(|it| !it.ready.is_true || it.is_deleting || it.failure.is_some());
+    let worst = stuck.map(|machine| desired.target(machine)).min_by(|a, b| a.severity().cmp(&b.severity()));
+    rollout
+        .obstacles
+        .extend(worst.map(|it| Fault::new(PoolFault::MachineStuck, it.message).blocked_by(&it.name.in_words())));
+}
+
 /// `found` includes the unreadable.
-fn machines_can_say(pool: &Pool, machines: &[&Machine], found: usize) -> bool {
+fn machines_can_say(desired: &Desired<'_>, machines: &[&Machine], found: usize) -> bool {
+    let pool = desired.pool;
     if pool.is_old_style {
-        false
+        let is_known = |machine: &&Machine| desired.set_is_current(machine).is_some() || machine.reconciled.is_present;
+        found > 0 && machines.iter().all(is_known)
     } else if found == 0 {
         pool.counters.is_some_and(|counters| counters.existing == 0)
     } else {
-        found > machines.len()
-            || machines.iter().any(|machine| machine.up_to_date.is_present || !machine.has_node.value)
+        found > machines.len() || machines.iter().any(|machine| machine.up_to_date.is_present || !machine.has_node)
     }
 }
 
 /// `RollingOut` ends when the last old Machine has gone, whether or not the new ones work.
 fn awaits_replacements(pool: &Pool, shortfall: Shortfall, machines: &[&Machine], found: usize) -> bool {
     let staying = || machines.iter().filter(|machine| !machine.is_deleting);
-    let has_fewer_nodes_than = |count: u32| {
+    let fewer_have_worked_than = |count: u32| {
         let unreadable = found - machines.len();
-        staying().filter(|machine| machine.has_node.value).count() + unreadable < count as usize
+        staying().filter(|machine| machine.has_worked.value).count() + unreadable < count as usize
     };
-    let left_without_node = |machine: &&Machine| {
-        !machine.has_node.value && machine.created.is_some_and(|created| pool.belongs_to_last_rollout(created))
+    let never_worked = |machine: &&Machine| {
+        !machine.has_worked.value && machine.created.is_some_and(|created| pool.belongs_to_last_rollout(created))
     };
     // One dead node keeps the conditions short for ever, and would make every later scale-up look owed.
-    let has_dead_node = staying().any(|machine| machine.has_node.value && !machine.ready.is_true);
+    let has_dead_node = staying().any(|machine| machine.has_worked.value && !machine.ready.is_true);
     match shortfall {
         Shortfall::Settled => false,
-        Shortfall::Machines(owed) => has_fewer_nodes_than(owed),
-        Shortfall::Likely(owed) if !has_dead_node => has_fewer_nodes_than(owed),
+        Shortfall::Machines(owed) => fewer_have_worked_than(owed),
+        Shortfall::Likely(owed) if !has_dead_node => fewer_have_worked_than(owed),
         Shortfall::Likely(_) | Shortfall::Unknown => {
-            staying().any(left_without_node) && has_fewer_nodes_than(pool.desired.unwrap_or(0))
+            staying().any(never_worked) && fewer_have_worked_than(pool.desired.unwrap_or(0))
         }
     }
-}
-
-fn dates(desired: &Desired<'_>, rollout: &Rollout, machines: &[&Machine]) -> Dates {
-    let pool = desired.pool;
-    let work = || rollout.named_targets().iter().filter(|target| target.state.is_work()).map(|target| target.since);
-    // A Machine that has gone leaves no timestamp. Only the status write that counted it bounds that.
-    let departures_are_dated = match &rollout.targets {
-        Targets::Named(targets) => pool.counters.is_some_and(|counters| counters.existing as usize <= targets.len()),
-        _ => pool.writes.status.is_some(),
-    };
-    let edit = pool.lags().then(|| pool.writes.unanswered_edit());
-    // In the old style nothing records when a pause annotation was removed.
-    let dates = if pool.is_old_style || !departures_are_dated || edit == Some(None) {
-        Dates::default()
-    } else if pool.rolling_out.is_true || rollout.unfinished {
-        Dates::default().work([pool.rolling_out.since])
-    } else {
-        Dates::default().work(edit.into_iter().chain(work().filter(|_| edit.is_none())))
-    };
-    let has_work = rollout.targets.counts().is_some_and(|counts| counts.has_work());
-    if !(has_work || rollout.unfinished || pool.lags()) {
-        return dates.activity([pool.rolling_out.since]);
-    }
-    // Observing an edit writes the status, which so dates the end of `spec.paused` or `OnDelete`.
-    let of_pool = [pool.writes.spec, pool.writes.status, pool.paused.since, pool.rolling_out.since, desired.forced];
-    dates.activity(of_pool).activity(machines.iter().map(|machine| machine.last_activity())).activity(work())
 }

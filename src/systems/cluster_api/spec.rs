@@ -9,6 +9,7 @@ use crate::{
 };
 
 /// What makes a Machine outdated. Replicas, limits, labels and timeouts change with no rollout.
+/// <https://github.com/kubernetes-sigs/cluster-api/blob/ae7ff047db49/core/reconcilers/machinedeployment/mdutil/util.go>
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub struct Template {
     pub version: Option<u64>,

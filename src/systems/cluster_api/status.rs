@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::target::PoolFault;
 use crate::{
-    model::Time,
+    model::{Fault, Time},
+    systems::mentions::{is_identifier, named},
     wire::{Condition, Conditions, Raw, Text, or_default},
 };
 
@@ -16,7 +18,7 @@ pub struct Status {
     pub updated_replicas: Option<u32>,
     /// Means one thing in each version, as do the conditions.
     pub ready_replicas: Option<u32>,
-    conditions: Conditions,
+    pub conditions: Conditions,
     up_to_date_replicas: Option<u32>,
     v1beta2: Option<NewStyle>,
 
@@ -47,12 +49,13 @@ pub struct NodeInfo {
 #[serde(default)]
 struct Deprecated {
     #[serde(deserialize_with = "or_default")]
-    v1beta1: Failure,
+    v1beta1: OldStyle,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Failure {
+struct OldStyle {
+    conditions: Conditions,
     failure_reason: Text,
     failure_message: Text,
 }
@@ -70,11 +73,30 @@ impl Status {
         })
     }
 
+    /// Of either style, wherever this version has them.
+    pub fn all_conditions(&self) -> impl Iterator<Item = &Condition> {
+        let new_style = self.v1beta2.iter().flat_map(|style| style.conditions.iter());
+        new_style.chain(self.conditions.iter()).chain(self.deprecated.v1beta1.conditions.iter())
+    }
+
+    /// What keeps a MachineSet or a control plane from creating or deleting a Machine.
+    /// <https://github.com/kubernetes-sigs/cluster-api/blob/ae7ff047db49/core/reconcilers/machineset/machineset_preflight.go>
+    pub fn failed_preflight_check(&self) -> Option<Fault> {
+        let blocked = self.all_conditions().find(|condition| {
+            (condition.reason == "PreflightCheckFailed" && !condition.is_true())
+                || (condition.is_true() && condition.raw_message().contains("is blocked because"))
+        })?;
+        let parts = blocked.raw_message().split("\" preflight check failed");
+        let checks = parts.filter_map(|part| Some(part.rsplit_once('"')?.1));
+        let checks = named("check", checks.filter(|word| is_identifier(word)));
+        Some(Fault::new(PoolFault::PreflightCheckFailed, blocked.message()).held_up_by(checks.as_ref()))
+    }
+
     /// The words about a Machine's failure. It was terminal up to v1.10. Since then a Machine can recover,
     /// and nothing clears the fields, so the deprecated ones count only until it has a node.
     /// <https://github.com/kubernetes-sigs/cluster-api/blob/ae7ff047db49/docs/book/src/developer/providers/contracts/infra-machine.md#inframachine-terminal-failures>
     pub fn failure(&self) -> Option<&str> {
-        let Failure { failure_reason, failure_message } = &self.deprecated.v1beta1;
+        let OldStyle { failure_reason, failure_message, .. } = &self.deprecated.v1beta1;
         let deprecated = self.node_ref.is_none().then_some((failure_reason, failure_message));
         let mut places = [(&self.failure_reason, &self.failure_message)].into_iter().chain(deprecated);
         let (reason, message) = places.find(|(reason, _)| !reason.is_empty())?;
@@ -91,15 +113,21 @@ pub struct Flag {
     pub since: Option<Time>,
 }
 
+impl From<Option<&Condition>> for Flag {
+    fn from(condition: Option<&Condition>) -> Self {
+        let flag = |it: &Condition| Self {
+            is_present: true,
+            is_true: it.is_true(),
+            is_false: it.is_false(),
+            since: it.since(),
+        };
+        condition.map(flag).unwrap_or_default()
+    }
+}
+
 impl Flag {
     pub fn of(conditions: &Conditions, r#type: &str) -> Self {
-        let flag = |condition: &Condition| Self {
-            is_present: true,
-            is_true: condition.is_true(),
-            is_false: condition.is_false(),
-            since: condition.since(),
-        };
-        conditions.find(r#type).map(flag).unwrap_or_default()
+        conditions.find(r#type).into()
     }
 
     /// For a condition that upstream is known to have got wrong.

@@ -1,12 +1,34 @@
 //! The state of one Machine.
 
-use super::{history::Edit, machine::Machine, pool::Pool};
-use crate::model::{State, Target, Time};
+use super::{cluster::Upgrade, history::Edit, machine::Machine, pool::Pool};
+use crate::model::{IdMap, State, Target, Time};
 
 crate::reasons! {
     Reason:
-    Replacing InPlaceUpdate Queued AwaitingController PoolPaused ClusterPaused OnDelete Provisioning Deleting
-    MachineNotReady VerdictMissing
+    Replacing "being replaced"
+    DrainBlocked "cannot drain"
+    AwaitingHook "waiting for a hook"
+    AwaitingVolumeDetachment "waiting for volumes to detach"
+    InPlaceUpdate "being updated in place"
+    Queued "queued"
+    AwaitingController "waiting for the controller"
+    AwaitingUpgrade "waiting for the rest of the cluster to be upgraded"
+    UpgradeDeferred "held back from the cluster's upgrade"
+    PoolPaused "held by the pool's pause"
+    ClusterPaused "held by the cluster's pause"
+    OnDelete "waiting to be deleted under OnDelete"
+    Provisioning "without a node"
+    Deleting "being deleted"
+    MachineNotReady "not ready"
+    VerdictMissing "without an UpToDate condition"
+}
+
+crate::reasons! {
+    PoolFault:
+    PreflightCheckFailed "a preflight check fails"
+    TopologyFailed "the cluster's topology cannot be reconciled"
+    UpgradePending "the cluster's version has not been passed on to it"
+    MachineStuck "a Machine is in the way"
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +48,10 @@ pub struct Desired<'a> {
     /// The time of a forced rollout, once it has passed.
     pub forced: Option<Time>,
     pub edit: Option<Edit>,
+    /// Whether each of its MachineSets has its template. Empty where they cannot say.
+    pub sets: IdMap<bool>,
+    /// The cluster's version, while the pool or one of its nodes lacks it.
+    pub upgrade: Option<&'a Upgrade>,
 }
 
 impl Desired<'_> {
@@ -38,9 +64,18 @@ impl Desired<'_> {
             let judged_since = edit.made.is_some() && machine.created.max(machine.up_to_date.since) > edit.made;
             !version_tells && !judged_since
         });
-        let is_brand_new = !machine.up_to_date.is_present && !machine.has_node.value;
-        if machine.up_to_date.is_false || has_other_version || self.is_too_old(machine) {
+        let is_brand_new = !machine.up_to_date.is_present && !machine.has_node;
+        let set_is_current = self.set_is_current(machine);
+        let is_behind = has_other_version || set_is_current == Some(false) || machine.is_upgrading_in_place();
+        if machine.up_to_date.is_false
+            || is_behind
+            || self.is_too_old(machine)
+            || self.awaited_upgrade(machine).is_some()
+        {
             Verdict::Outdated
+        } else if set_is_current.unwrap_or(machine.reconciled.is_true && !is_doubtful) && !machine.up_to_date.is_present
+        {
+            Verdict::Current
         } else if is_doubtful {
             Verdict::Doubtful
         } else if machine.up_to_date.is_true || is_brand_new {
@@ -48,6 +83,14 @@ impl Desired<'_> {
         } else {
             Verdict::Missing
         }
+    }
+
+    pub fn set_is_current(&self, machine: &Machine) -> Option<bool> {
+        self.sets.get(&machine.set?).copied()
+    }
+
+    fn awaited_upgrade(&self, machine: &Machine) -> Option<&Upgrade> {
+        self.upgrade.filter(|upgrade| self.pool.is_in_topology || lacks_kubelet(machine, upgrade))
     }
 
     pub fn is_too_old(&self, machine: &Machine) -> bool {
@@ -61,8 +104,13 @@ impl Desired<'_> {
     pub fn target(&self, machine: &Machine) -> Target {
         let verdict = self.verdict(machine);
         // Only the end of a Machine known to be outdated is progress. A doubt that clears is none.
-        self.state(machine, verdict)
-            .saying(machine.message.as_ref())
+        let target = self.state(machine, verdict);
+        let deletion = machine.deletion.as_deref();
+        let message = deletion.and_then(|it| it.message.as_ref()).or(machine.message.as_ref());
+        let blocked_by = deletion.and_then(|it| it.blocked_by.clone()).or(target.blocked_by.clone());
+        target
+            .saying(message)
+            .held_up_by(blocked_by.as_ref())
             .current(verdict == Verdict::Current)
             .replacement(verdict != Verdict::Outdated)
     }
@@ -71,15 +119,18 @@ impl Desired<'_> {
         let is = |state, reason, since| Target::new(&machine.name, state, reason).since(since);
         let Machine { up_to_date, ready, updating, .. } = machine;
         if machine.is_deleting && verdict == Verdict::Outdated {
-            is(State::Updating, Reason::Replacing, machine.deleted.max(up_to_date.since))
+            let reason = machine.deletion.as_ref().and_then(|deletion| deletion.reason).unwrap_or(Reason::Replacing);
+            is(State::Updating, reason, machine.deleted.max(up_to_date.since))
         } else if updating.is_true {
             is(State::Updating, Reason::InPlaceUpdate, updating.since)
+        } else if machine.is_upgrading_in_place() {
+            is(State::Updating, Reason::InPlaceUpdate, machine.reconciled.since)
         } else if let Some(failure) = machine.failure {
             Target::new(&machine.name, State::Failed, failure.reason).since(failure.since)
         } else if machine.is_deleting {
             is(State::NotReady, Reason::Deleting, machine.deleted)
         } else if !ready.is_true {
-            let reason = if machine.has_node.value { Reason::MachineNotReady } else { Reason::Provisioning };
+            let reason = if machine.has_node { Reason::MachineNotReady } else { Reason::Provisioning };
             is(State::NotReady, reason, if ready.is_present { ready.since } else { machine.created })
         } else if verdict == Verdict::Current {
             Target::updated(&machine.name)
@@ -89,8 +140,12 @@ impl Desired<'_> {
             is(State::Updating, Reason::InPlaceUpdate, self.queued_since(machine))
         } else if let Some(hold) = self.hold {
             is(State::Paused, hold, self.queued_since(machine))
+        } else if let Some(upgrade) = self.awaited_upgrade(machine).filter(|_| !up_to_date.is_false) {
+            let (state, reason, hook) = upgrade.delay(self.pool.topology_name);
+            is(state, reason, upgrade.version.changed).held_up_by(hook)
         } else {
-            let reason = if up_to_date.is_false { Reason::Queued } else { Reason::AwaitingController };
+            let reason =
+                if up_to_date.is_false || self.pool.is_old_style { Reason::Queued } else { Reason::AwaitingController };
             is(State::Waiting, reason, self.queued_since(machine))
         }
     }
@@ -107,4 +162,9 @@ impl Desired<'_> {
         };
         outdated_since.and(outdated_since.max(machine.ready.since).max(pool.paused.since).max(pool.writes.spec))
     }
+}
+
+/// Rancher's versions, such as `v1.31.4+rke2r1`, are spelt as its kubelets spell them.
+pub fn lacks_kubelet(machine: &Machine, upgrade: &Upgrade) -> bool {
+    machine.reconciled.is_present && machine.kubelet_version.is_some_and(|version| version != upgrade.version.value)
 }

@@ -90,7 +90,7 @@ impl Reader for ChildReader {
     }
 
     /// Metadata that could only be salvaged has no uid, and may be that of a child.
-    fn keeps(&self, meta: &Meta) -> bool {
+    fn keeps(&self, meta: &Meta, _: Option<&Self::Facts>) -> bool {
         meta.uid.is_empty() || self.parent(meta, None).is_some()
     }
 

@@ -10,11 +10,11 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
-    BUNDLES, Options, Reason,
+    BUNDLES, Error, GIT_REPOS, Options,
     summary::{Clusters, Summary},
 };
 use crate::{
-    model::{Fault, Header, Resource, Time},
+    model::{Fault, Header, Id, Resource, Time, digest},
     store::Reader,
     systems::change::{Change, Delivery},
     wire::{Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, or_default},
@@ -32,6 +32,13 @@ pub struct Bundle {
     pub clusters: Option<Clusters>,
     pub max_concurrent: Option<u64>,
     pub error: Option<Fault>,
+    /// The clusters that its summary names.
+    pub obstacle: Option<Fault>,
+    pub unready_since: Option<Time>,
+    pub edited: Option<Time>,
+    pub repo: Option<Id>,
+    /// A hash of the commit that it was made from.
+    pub commit: Option<u64>,
     pub change: Change,
 }
 
@@ -61,12 +68,17 @@ impl Reader for BundleReader {
             clusters,
             max_concurrent: limit.filter(|_| is_reported).map(u64::from),
             error: error(&status.conditions, change.is_lagging()),
+            obstacle: status.summary.obstacle(),
+            unready_since: status.conditions.find("Ready").filter(|ready| ready.is_false()).and_then(|it| it.since()),
+            edited: metadata.spec_written(),
+            repo: metadata.labels.get(SOURCE_LABELS[0]).map(|name| Id::of(GIT_REPOS.kind, &metadata.namespace, name)),
+            commit: metadata.labels.get("fleet.cattle.io/commit").filter(|commit| !commit.is_empty()).map(digest),
             change: change.seen_at(delivery(clusters)),
         };
         Ok((metadata, bundle))
     }
 
-    fn keeps(&self, meta: &Meta) -> bool {
+    fn keeps(&self, meta: &Meta, _: Option<&Self::Facts>) -> bool {
         let has_source = SOURCE_LABELS.iter().any(|label| meta.labels.has(label));
         self.0.include_agent_bundles || has_source || !meta.name.starts_with("fleet-agent-")
     }
@@ -86,7 +98,7 @@ fn error(conditions: &Conditions, lagging: bool) -> Option<Fault> {
     let ready = conditions.find("Ready").filter(|ready| ready.is_false())?;
     let is_about_clusters = ready.raw_message().contains(") [Cluster ");
     let is_own = !is_about_clusters && (lagging || ready.reason == "Error");
-    is_own.then(|| Fault::new(Reason::BundleError, ready.message()))
+    is_own.then(|| Fault::new(Error::BundleError, ready.message()))
 }
 
 #[derive(Default, Deserialize)]

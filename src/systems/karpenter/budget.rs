@@ -1,4 +1,7 @@
 //! How many drifted nodes a pool's disruption budgets let go at once, and when that changes.
+//! <https://github.com/kubernetes-sigs/karpenter/blob/2266468/pkg/apis/v1/nodepool.go>
+
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -8,6 +11,8 @@ use crate::{
     wire::{IntOrString, Text, parse_go_duration},
 };
 
+/// Bounds the walk through past windows. Those beyond it count as closed, which can only delay a stall.
+const MOST_WINDOW_CHANGES: usize = 200;
 const DEFAULT_PERCENT: u64 = 10;
 /// Karpenter's own word for no limit.
 const UNLIMITED: u64 = i32::MAX as u64;
@@ -61,6 +66,23 @@ impl Budgets {
     /// No list means one default budget, and an empty list no limit.
     pub fn parse(specs: Option<Vec<BudgetSpec>>) -> Self {
         Self(specs.unwrap_or_else(|| vec![BudgetSpec::default()]).iter().map(Budget::parse).collect())
+    }
+
+    /// How long they have let no node go between the two times.
+    pub fn closed_for(&self, pool_size: u64, from: Time, until: Time) -> Duration {
+        let (mut at, mut open) = (from, Duration::ZERO);
+        for _ in 0..MOST_WINDOW_CHANGES {
+            let allowance = self.allowance(pool_size, at);
+            let next = allowance.next_change.map_or(until, |next| next.min(until));
+            if allowance.nodes != Some(0) || allowance.fault.is_some() {
+                open += next.since(at);
+            }
+            if next == until {
+                break;
+            }
+            at = next;
+        }
+        until.since(from).saturating_sub(open)
     }
 
     pub fn allowance(&self, pool_size: u64, now: Time) -> Allowance {

@@ -28,7 +28,13 @@ pub struct Claim {
     pub disrupted_at: Option<Time>,
     pub deleting: bool,
     pub deleted_at: Option<Time>,
+    pub drained: bool,
+    pub awaits_volumes: bool,
     pub instance_terminating: bool,
+    /// Neither a pod's do-not-disrupt nor its budget then keeps Karpenter from picking it.
+    pub has_grace_period: bool,
+    /// A restore from backup strips them.
+    pub has_conditions: bool,
     /// Its Node began with `do-not-disrupt`. Only the Node's own annotation has any effect.
     pub began_protected: bool,
 }
@@ -51,6 +57,12 @@ pub struct Drift {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+struct Spec {
+    termination_grace_period: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Status {
     node_name: Text,
     conditions: Conditions,
@@ -67,7 +79,7 @@ impl Reader for ClaimReader {
     }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Claim), Undecodable> {
-        let Object::<IgnoredAny, Status> { metadata, status: Status { node_name, conditions }, .. } = raw.decode()?;
+        let Object::<Spec, Status> { metadata, spec, status: Status { node_name, conditions } } = raw.decode()?;
         let if_true = |r#type| conditions.find(r#type).filter(|condition| condition.is_true());
         let (initialized, disrupted) = (if_true("Initialized"), if_true("DisruptionReason"));
         let claim = Claim {
@@ -85,6 +97,12 @@ impl Reader for ClaimReader {
             disrupted_at: disrupted.and_then(Condition::since),
             deleting: metadata.is_deleting(),
             deleted_at: metadata.deleted(),
+            drained: conditions.is_true("Drained"),
+            awaits_volumes: conditions
+                .find("VolumesDetached")
+                .is_some_and(|it| it.reason == "AwaitingVolumeDetachment"),
+            has_grace_period: spec.termination_grace_period.is_some(),
+            has_conditions: !conditions.is_empty(),
             instance_terminating: conditions.is_true("InstanceTerminating"),
             began_protected: forbids_disruption(&metadata),
         };
@@ -99,6 +117,7 @@ impl Reader for ClaimReader {
 }
 
 /// A launch that fails leaves `Launched` unknown, and changes only its reason.
+/// <https://github.com/kubernetes-sigs/karpenter/blob/2266468/pkg/controllers/nodeclaim/lifecycle/launch.go>
 fn failure(conditions: &Conditions) -> Option<Failure> {
     let launch = conditions.find("Launched").filter(|launched| {
         launched.is_false() || !(launched.is_true() || matches!(&*launched.reason, "" | "AwaitingReconciliation"))

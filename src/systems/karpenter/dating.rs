@@ -3,30 +3,34 @@
 //! Progress here is a claim going away, which leaves no timestamp of its own. So anything that
 //! Karpenter writes as one goes has to count, at the price of a later stall after a restart.
 
-use super::{budget::Allowance, pool::Pool, target::Member};
+use super::{
+    pool::Pool,
+    target::{Member, Reason},
+};
 use crate::model::{Dates, Since, State, Target, Time};
 
-/// The targets are those of the members, in the same order.
-pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets: &[Target]) -> Dates {
+/// The targets are those of the members, in the same order. `other_work` has the start of any that is no claim's.
+pub fn date(pool: &Pool, members: &[Member<'_>], targets: &[Target], other_work: &[Option<Time>]) -> Dates {
     let pairs = || members.iter().zip(targets);
     let start_of = |(member, target): (&Member<'_>, &Target)| match target.state {
-        State::Waiting => {
-            target.since.and(member.outdated_since).map(|since| allowance.changed.unwrap_or(since).max(since))
-        }
-        State::Updating => target.since.and(member.outdated_since),
+        State::Waiting | State::Updating if member.cause.is_some() => target.since.and(member.outdated_since),
         _ => target.since,
     };
     let work = pairs().filter(|(member, target)| target.state.is_work() || member.is_another_try(pool)).map(start_of);
     let outdated = members.iter().filter(|member| member.cause.is_some());
     let dates = Dates::default()
         .work(work.chain(pool.lags().then(|| unobserved_edit(pool))))
+        .work(other_work.iter().copied())
         .or_started(outdated.filter_map(|member| member.outdated_since).min());
     if dates.started == Since::Unknown {
         return dates;
     }
 
-    // A static pool retires nothing without a replacement, so while none registers, the rest is retries.
-    let retrying = pool.registration_failing.as_ref().filter(|_| pool.replicas.is_some());
+    // While no node registers and nothing can go without a replacement, as in any static pool, the rest is retries.
+    let needs_replacements = pool.replicas.is_some()
+        || (targets.iter().any(|target| target.reason == Reason::Replacing)
+            && members.iter().any(|member| member.is_another_try(pool)));
+    let retrying = pool.registration_failing.as_ref().filter(|_| needs_replacements);
     let of_member = |(member, target): (&Member<'_>, &Target)| {
         let claim = member.claim;
         let of_outdated = match target.state {
@@ -39,8 +43,8 @@ pub fn date(pool: &Pool, allowance: &Allowance, members: &[Member<'_>], targets:
     };
     // The pool's status counts its nodes, so it is written whenever one goes.
     let counted = retrying.map_or(pool.status_written, |failing| failing.since.or(pool.status_written));
-    let of_pool = [pool.spec_written, pool.metadata_written, pool.ready_changed, counted, allowance.changed];
-    dates.activity(pairs().map(of_member)).activity(of_pool)
+    let of_pool = [pool.spec_written, pool.metadata_written, pool.ready_changed, counted];
+    dates.activity(pairs().map(of_member)).activity(of_pool).activity(other_work.iter().copied())
 }
 
 /// An edit that only removes a field moves no time, and then the one on record is of an earlier edit.

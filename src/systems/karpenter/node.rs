@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{NODES, forbids_disruption, pool_of};
 use crate::{
-    model::{Id, Resource, Time},
+    model::{Id, Name, Resource, Time},
     store::Reader,
     wire::{Conditions, List, Meta, Object, Raw, Text, Undecodable},
 };
@@ -12,6 +12,8 @@ use crate::{
 /// Nothing here moves with a heartbeat. That rules out the times in `managedFields`.
 #[derive(PartialEq)]
 pub struct Node {
+    pub name: Name,
+    pub deleting: bool,
     pub ready: bool,
     pub ready_changed: Option<Time>,
     pub initialized: bool,
@@ -51,6 +53,8 @@ impl Reader for NodeReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Node), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
         let node = Node {
+            name: metadata.name(NODES.kind),
+            deleting: metadata.is_deleting(),
             ready: status.conditions.is_true("Ready"),
             ready_changed: status.conditions.find("Ready").and_then(|ready| ready.since()),
             initialized: metadata.labels.get("karpenter.sh/initialized") == Some("true"),

@@ -13,7 +13,7 @@ use super::{
     requirements::{RequirementSpec, Requirements},
 };
 use crate::{
-    model::{Header, Message, Observed, Resource, Time, digest},
+    model::{Header, Id, Message, Observed, Resource, Time, digest},
     store::Reader,
     wire::{
         Condition, Conditions, IntOrString, List, Meta, Object, Raw, Secret, Text, Undecodable, or_default,
@@ -64,6 +64,10 @@ pub struct Pool {
     /// Its own count, which runs late and leaves some claims out.
     pub counts_nodes: bool,
     pub observed: Option<Observed>,
+    pub node_class: Id,
+    /// The generation of its NodeClass that Karpenter has acted on.
+    pub node_class_observed: Option<i64>,
+    pub created: Option<Time>,
     pub not_ready: Option<FailedCondition>,
     pub registration_failing: Option<FailedCondition>,
     /// Recent versions pass through not ready with every edit, so this dates one.
@@ -88,7 +92,7 @@ impl FailedCondition {
 impl Pool {
     pub fn lags(&self) -> bool {
         match self.observed {
-            Some(Observed::At(observed)) => self.header.generation > Some(observed),
+            Some(Observed::At(observed)) => self.header.generation.is_some_and(|latest| latest != observed),
             Some(Observed::Behind) => true,
             None => false,
         }
@@ -132,9 +136,17 @@ struct ClaimSpec {
     taints: List<Taint>,
     startup_taints: List<Taint>,
     #[serde(deserialize_with = "or_default")]
-    node_class_ref: BTreeMap<Text, Secret>,
+    node_class_ref: NodeClassRef,
     expire_after: Text,
     termination_grace_period: Text,
+}
+
+#[derive(Default, Deserialize, Hash)]
+#[serde(default)]
+struct NodeClassRef {
+    group: Text,
+    kind: Text,
+    name: Text,
 }
 
 #[derive(Default, Deserialize, Hash)]
@@ -147,6 +159,7 @@ struct Taint {
 
 impl Template {
     /// Like Karpenter's hash, it ignores the order of taints and the spelling of durations.
+    /// <https://github.com/kubernetes-sigs/karpenter/blob/2266468/pkg/apis/v1/nodepool.go>
     fn digest(&self) -> u64 {
         let spec = &self.spec;
         let taints =
@@ -181,8 +194,9 @@ impl Quantities {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Status {
+    node_class_observed_generation: Option<i64>,
     conditions: Conditions,
     #[serde(deserialize_with = "or_default")]
     resources: Quantities,
@@ -209,7 +223,9 @@ impl Reader for PoolReader {
         let (hash, template) = (TemplateHash::of(&metadata), spec.template.digest());
         let requirements = Requirements::new(&spec.template.spec.requirements);
         let observed = parts_of_ready().filter_map(|condition| condition.observed_generation).min();
-        let never_seen = hash.is_none() && !parts_of_ready().any(|part| part.is_true() || part.is_false());
+        let never_seen = conditions.is_empty()
+            || (hash.is_none() && !parts_of_ready().any(|part| part.is_true() || part.is_false()));
+        let class = &spec.template.spec.node_class_ref;
         let pool = Pool {
             header: metadata.header(NODE_POOLS.kind),
             hash,
@@ -223,6 +239,9 @@ impl Reader for PoolReader {
             node_limit: spec.limits.nodes(),
             counts_nodes: status.nodes > Some(0) || status.resources.nodes() > Some(0),
             observed: observed.map(Observed::At).or(never_seen.then_some(Observed::Behind)),
+            node_class: Id::of(&class.kind, "", &class.name),
+            node_class_observed: status.node_class_observed_generation.filter(|generation| *generation > 0),
+            created: metadata.created(),
             not_ready: parts_of_ready().find(|part| !part.is_true()).or(if_false("Ready")).map(FailedCondition::of),
             registration_failing: if_false("NodeRegistrationHealthy").map(FailedCondition::of),
             ready_changed: conditions.find("Ready").and_then(Condition::since),

@@ -1,4 +1,5 @@
 //! Whether a claim's labels still meet its pool's requirements.
+//! <https://github.com/kubernetes-sigs/karpenter/blob/2266468/pkg/scheduling/requirements.go>
 
 use std::collections::{BTreeMap, BTreeSet};
 

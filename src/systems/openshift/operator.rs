@@ -14,7 +14,14 @@ use crate::{
     wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable, Writes},
 };
 
-crate::reasons!(Reason: Progressing Queued Degraded Unavailable);
+crate::reasons! {
+    Reason:
+    Progressing "updating"
+    Queued "queued"
+    AwaitingRelease "waiting for the release to be accepted"
+    Degraded "degraded"
+    Unavailable "unavailable"
+}
 
 /// Updates last, and reboots the control plane's nodes.
 pub const MACHINE_CONFIG: &str = "machine-config";
@@ -23,6 +30,7 @@ pub const MACHINE_CONFIG: &str = "machine-config";
 const TOLERANCE: Duration = Duration::from_mins(5);
 
 /// `oc adm upgrade status` counts the operators that have an annotation with one of these prefixes.
+/// <https://github.com/openshift/oc/blob/6b8e30c5b39a/pkg/cli/admin/upgrade/status/controlplane.go>
 const RELEASE_ANNOTATIONS: [&str; 2] = ["include.release.openshift.io/", "exclude.release.openshift.io/"];
 
 #[derive(PartialEq)]
@@ -30,8 +38,9 @@ pub struct Operator {
     name: Name,
     pub is_in_release: bool,
     version: Text,
-    is_progressing: bool,
-    progressing_changed: Option<Time>,
+    pub is_progressing: bool,
+    pub progressing_changed: Option<Time>,
+    progress_message: Option<Message>,
     /// The worst first.
     problems: Vec<Problem>,
     writes: Writes,
@@ -55,7 +64,7 @@ impl Problem {
 }
 
 impl Operator {
-    fn is_at_target(&self, cluster: &ClusterVersion) -> bool {
+    pub fn is_at_target(&self, cluster: &ClusterVersion) -> bool {
         // Every operator shows the target version from the start of such an update.
         let cannot_show_it =
             self.name.name() == MACHINE_CONFIG && cluster.running_update().is_some_and(|update| update.keeps_version);
@@ -63,8 +72,12 @@ impl Operator {
     }
 
     pub fn target(&self, cluster: &ClusterVersion, update: Update, now: Time) -> Target {
-        let with_problem =
-            |state, problem: &Problem| Target::new(&self.name, state, problem.reason).saying(problem.message.as_ref());
+        let with_problem = |state, problem: &Problem| {
+            Target::new(&self.name, state, problem.reason).saying(problem.message.as_ref()).blocked_by(self.name.name())
+        };
+        if cluster.pending_request.is_some() && !update.is_running {
+            return Target::new(&self.name, State::Waiting, Reason::AwaitingRelease).since(cluster.writes.spec);
+        }
         if self.is_at_target(cluster) {
             let Some(worst) = self.problems.first() else { return Target::updated(&self.name) };
             let arrived = if update.is_running { self.arrived(update) } else { update.completed };
@@ -82,7 +95,12 @@ impl Operator {
         }
         let (state, reason) =
             if self.is_progressing { (State::Updating, Reason::Progressing) } else { (State::Waiting, Reason::Queued) };
-        Target::new(&self.name, state, reason).since(within_update(self.progressing_changed))
+        let target = Target::new(&self.name, state, reason).since(within_update(self.progressing_changed));
+        if self.is_progressing {
+            target.saying(self.progress_message.as_ref()).blocked_by(self.name.name())
+        } else {
+            target
+        }
     }
 
     /// No earlier than the operator reached the target. Many do so without ever saying `Progressing`.
@@ -144,6 +162,7 @@ impl Reader for OperatorReader {
             version: itself.map(|operand| operand.version.clone()).unwrap_or_default(),
             is_progressing: conditions.is_true("Progressing"),
             progressing_changed: conditions.find("Progressing").and_then(Condition::since),
+            progress_message: conditions.find("Progressing").filter(|it| it.is_true()).and_then(Condition::message),
             problems: unavailable.into_iter().chain(degraded).collect(),
             writes: Writes::of(&metadata),
         };

@@ -1,22 +1,65 @@
-//! A MachineConfigPool, judged by its own status. Nothing else bears on it, so its facts are the rollout.
+//! The facts of a MachineConfigPool, and what its own status makes of its rollout.
+//! <https://github.com/openshift/machine-config-operator/blob/7ff337a4ffac/pkg/controller/node/status.go>
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::Selector;
 use serde::Deserialize;
 
-use super::{POOL, POOLS};
+use super::{MACHINE_CONFIGS, POOL, POOLS, drain};
 use crate::{
-    model::{AsReason, Counts, Dates, Fault, Observed, Resource, Rollout, State, Targets, digest},
+    model::{
+        AsReason, Counts, Dates, Fault, Id, Observed, Resource, Rollout, State, Targets, Time, digest, is_object_name,
+    },
     store::Reader,
-    wire::{Condition, Conditions, IntOrString, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
+    systems::labels,
+    wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
 };
 
 // The conditions that stop a whole pool.
-crate::reasons!(Error: RenderDegraded ImageBuildDegraded);
+crate::reasons! {
+    Error:
+    RenderDegraded "its MachineConfigs cannot be rendered"
+    ImageBuildDegraded "its image cannot be built"
+}
+
+crate::reasons! {
+    Obstacle:
+    NodeDegraded "nodes are degraded"
+    NodeDrainFailed "nodes cannot drain"
+    ImageBuilding "its image is still being built"
+    ReleaseNotRendered "the cluster's update has not reached the machine config operator"
+    ConfigNotRendered "its configuration has not been rendered again"
+}
+
+#[derive(PartialEq)]
+pub struct Pool {
+    pub by_counters: Rollout,
+    /// For work that the counters do not show.
+    pub dates_of_work: Dates,
+    /// The rendered configuration that its nodes should run, and the hash of its name.
+    pub rendered: Id,
+    pub wanted: u64,
+    /// The MachineConfigs that it was rendered from.
+    pub sources: Vec<Id>,
+    pub node_selector: Option<Selector>,
+    pub config_selector: Option<Selector>,
+    /// Its nodes have never all been ready with that configuration.
+    pub has_never_settled: bool,
+    pub updated_changed: Option<Time>,
+}
+
+/// The key that they are all filed under.
+pub fn every_pool() -> Id {
+    Id::of(POOLS.kind, "", "")
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     paused: Option<bool>,
     max_unavailable: Option<IntOrString>,
+    node_selector: Option<LabelSelector>,
+    machine_config_selector: Option<LabelSelector>,
     #[serde(deserialize_with = "or_default")]
     configuration: Configuration,
 }
@@ -25,6 +68,7 @@ struct Spec {
 #[serde(default)]
 struct Configuration {
     name: Text,
+    source: List<Configuration>,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,9 +86,9 @@ struct Status {
     conditions: Conditions,
 }
 
-type Pool = Object<Spec, Status>;
+type PoolObject = Object<Spec, Status>;
 
-impl Pool {
+impl PoolObject {
     fn is_reported(&self) -> bool {
         self.status.machine_count.is_some() || self.status.observed_generation.is_some()
     }
@@ -54,7 +98,8 @@ impl Pool {
     }
 
     fn lags(&self) -> bool {
-        self.observed_generation().is_some_and(|observed| self.metadata.generation > Some(observed))
+        self.observed_generation()
+            .is_some_and(|observed| self.metadata.generation.is_some_and(|latest| latest != observed))
     }
 
     /// Whether the counters describe an earlier target. A pause or a new limit raises the generation
@@ -101,7 +146,20 @@ impl Pool {
         }
     }
 
-    fn rollout(&self) -> Rollout {
+    /// From `Node NAME is reporting: "…", Node …`, which is there for those who may not read Nodes too.
+    fn degraded_nodes(&self) -> Option<Fault> {
+        let degraded = self.status.conditions.find("NodeDegraded").filter(|condition| condition.is_true())?;
+        let text = degraded.raw_message();
+        let reports = text.match_indices(" is reporting: ").filter_map(|(at, _)| text[..at].rsplit(' ').next());
+        let nodes = Vec::from_iter(reports.filter(|name| is_object_name(name)));
+        let is_drain = text.matches("failed to drain").count() >= nodes.len().max(1);
+        let fault =
+            Fault::new(if is_drain { Obstacle::NodeDrainFailed } else { Obstacle::NodeDegraded }, degraded.message());
+        let pods = drain::pods(text).map(|pods| format!(" ({})", pods.as_str()));
+        Some(fault.blocked_by(&(nodes.join(", ") + &pods.unwrap_or_default())))
+    }
+
+    fn facts(&self) -> Pool {
         let (conditions, counts, writes) = (&self.status.conditions, self.counts(), Writes::of(&self.metadata));
         let error = Error::ALL
             .iter()
@@ -115,21 +173,39 @@ impl Pool {
         // `Updated=False` may be as old as a cordon or a pause. Only the last write bounds the progress since.
         let last_event = if self.lags() { writes.unanswered_edit() } else { writes.status };
         let began = not_updated.or(error.map(|(_, cause)| cause)).and_then(Condition::since);
-        let (started, activity) = if counts.has_work() || self.lags() || error.is_some() || awaits_image {
-            (last_event.and(began.or(last_event)), last_event)
+        let dates_of_work = Dates::default().work([last_event.and(began.or(last_event))]).activity([last_event]);
+        let updated = conditions.find("Updated");
+        let dates = if counts.has_work() || self.lags() || error.is_some() || awaits_image {
+            dates_of_work
         } else {
-            (None, conditions.find("Updated").filter(|condition| condition.is_true()).and_then(Condition::since))
+            Dates::default().work([None]).activity([updated.filter(|it| it.is_true()).and_then(Condition::since)])
         };
+
         let targets = if self.is_reported() { Targets::Counted(counts) } else { Targets::NotReported };
-        Rollout {
+        let building =
+            awaits_image.then(|| Fault::new(Obstacle::ImageBuilding, not_updated.and_then(Condition::message)));
+        let Configuration { name: wanted, source } = &self.spec.configuration;
+        let by_counters = Rollout {
             paused: self.spec.paused == Some(true),
             unfinished: awaits_image,
             error: error.map(|(reason, cause)| Fault::new(reason, cause.message())),
+            obstacles: self.degraded_nodes().into_iter().chain(building).collect(),
             observed: self.observed_generation().map(Observed::At),
-            revision: digest(&self.spec.configuration.name),
+            revision: digest(wanted),
             max_concurrent: self.max_concurrent(),
-            dates: Dates::default().work([started]).activity([activity]),
+            dates,
             ..Rollout::new(&POOL, &self.metadata.header(POOLS.kind), targets)
+        };
+        Pool {
+            by_counters,
+            dates_of_work,
+            rendered: Id::of(MACHINE_CONFIGS.kind, "", wanted),
+            wanted: digest(&**wanted),
+            sources: source.iter().map(|config| Id::of(MACHINE_CONFIGS.kind, "", &config.name)).collect(),
+            node_selector: labels::unless_empty(self.spec.node_selector.as_ref()),
+            config_selector: labels::unless_empty(self.spec.machine_config_selector.as_ref()),
+            has_never_settled: self.status.configuration.name != *wanted,
+            updated_changed: updated.and_then(Condition::since),
         }
     }
 }
@@ -138,15 +214,19 @@ impl Pool {
 pub struct PoolReader;
 
 impl Reader for PoolReader {
-    type Facts = Rollout;
+    type Facts = Pool;
 
     fn resource(&self) -> &'static Resource {
         &POOLS
     }
 
-    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Rollout), Undecodable> {
-        let pool: Pool = raw.decode()?;
-        let rollout = pool.rollout();
-        Ok((pool.metadata, rollout))
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Pool), Undecodable> {
+        let object: PoolObject = raw.decode()?;
+        let pool = object.facts();
+        Ok((object.metadata, pool))
+    }
+
+    fn parent(&self, _: &Meta, _: Option<&Pool>) -> Option<Id> {
+        Some(every_pool())
     }
 }

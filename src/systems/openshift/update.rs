@@ -28,7 +28,13 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
         skipped: Some(operators.iter().flatten().filter(|operator| !operator.is_in_release).count() as u64),
         ..Rollout::new(&CLUSTER_VERSION, &cluster.header, Targets::NotReported)
     };
-    let Some(update) = cluster.latest.filter(|_| !cluster.desired.version.is_empty()) else { return rollout };
+    let Some(update) = cluster.latest else { return rollout };
+    if cluster.desired.version.is_empty() {
+        // No operator can be compared with it, so any sign of life in one may be progress.
+        let changes = operators.iter().flatten().map(|operator| operator.progressing_changed);
+        let dates = Dates::default().work([update.started.filter(|_| is_running)]).activity(changes);
+        return Rollout { dates, ..rollout };
+    }
 
     let counted = || operators.iter().flatten().filter(|operator| operator.is_in_release);
     let unreadable = operators.iter().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
@@ -40,7 +46,8 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
     rollout.dates = if is_running {
         Dates::default().work([update.started]).activity(counted().map(|it| it.last_activity(cluster, update)))
     } else {
-        let start = start_outside_an_update(cluster, update.started).filter(|_| remaining.is_empty());
+        let start = start_outside_an_update(cluster, update.started)
+            .filter(|_| remaining.is_empty() || cluster.pending_request.is_some());
         Dates::default().work([start]).activity([update.completed])
     };
     rollout.recheck_at = counted().filter_map(|operator| operator.next_failure(now)).min();

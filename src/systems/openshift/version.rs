@@ -1,4 +1,5 @@
 //! The facts of a ClusterVersion.
+//! <https://github.com/openshift/cluster-version-operator/blob/6e719331fb58/pkg/cvo/status.go>
 
 use compact_str::CompactString;
 use serde::Deserialize;
@@ -10,7 +11,12 @@ use crate::{
     wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, Text, Undecodable, Writes, or_default},
 };
 
-crate::reasons!(Error: ReleaseRefused InvalidRequest UpdateFailing);
+crate::reasons! {
+    Error:
+    ReleaseRefused "the requested release was refused"
+    InvalidRequest "the requested update is invalid"
+    UpdateFailing "the update is failing"
+}
 
 #[derive(PartialEq)]
 pub struct ClusterVersion {
@@ -32,6 +38,7 @@ pub struct ClusterVersion {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Update {
     pub is_running: bool,
+    pub is_install: bool,
     /// To another image of the same version, as in a migration to multi-arch.
     pub keeps_version: bool,
     pub started: Option<Time>,
@@ -131,6 +138,7 @@ impl Reader for VersionReader {
         let Status { observed_generation, desired, history, conditions } = status;
         let latest = history.first().map(|head| Update {
             is_running: !head.is_completed(),
+            is_install: history.len() == 1,
             keeps_version: history.get(1).is_some_and(|last| last.version == head.version && last.image != head.image),
             started: head.started_time.0,
             completed: head.completion_time.0,

@@ -86,7 +86,7 @@ impl Reader for SettingReader {
         Ok((metadata, if value.is_empty() { default } else { value }))
     }
 
-    fn keeps(&self, meta: &Meta) -> bool {
+    fn keeps(&self, meta: &Meta, _: Option<&Self::Facts>) -> bool {
         meta.name == IMAGE_SETTING
     }
 }

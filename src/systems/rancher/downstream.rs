@@ -138,7 +138,7 @@ impl Reader for DownstreamReader {
         Ok((metadata, downstream))
     }
 
-    fn keeps(&self, meta: &Meta) -> bool {
+    fn keeps(&self, meta: &Meta, _: Option<&Self::Facts>) -> bool {
         !meta.is_deleting()
     }
 

@@ -144,7 +144,7 @@ impl Reader for CandidateReader {
         Ok((metadata, candidate))
     }
 
-    fn keeps(&self, meta: &Meta) -> bool {
+    fn keeps(&self, meta: &Meta, _: Option<&Self::Facts>) -> bool {
         !meta.is_deleting()
     }
 

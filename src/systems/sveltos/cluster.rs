@@ -33,7 +33,7 @@ impl Cluster {
     fn new(name: Name, meta: &Meta, paused: bool, ready: Tracked<bool>, failure: Option<Message>) -> Self {
         Self {
             name,
-            labels: meta.labels.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+            labels: meta.labels.to_map(),
             annotation_keys: meta.annotations.iter().map(|(key, _)| Id::of("annotation", "", key)).collect(),
             deleting: meta.is_deleting(),
             failure: failure.filter(|_| !ready.value),

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::sources::SOURCES;
 use crate::{
     model::{Name, Resource},
+    systems::labels,
     wire::{List, Text, or_default},
 };
 
@@ -49,7 +50,7 @@ impl References {
     /// An empty selector matches no cluster.
     /// <https://github.com/projectsveltos/libsveltos/tree/fe4f45b/lib/clusterproxy>
     pub fn selector(&self) -> Option<Selector> {
-        Selector::try_from(self.cluster_selector.clone()?).ok().filter(|selector| !selector.selects_all())
+        labels::unless_empty(self.cluster_selector.as_ref())
     }
 
     /// Those of the given kinds, but for names that are templates. An empty namespace stands for each cluster's own.

@@ -218,6 +218,7 @@ fn a_restart_does_not_take_a_stuck_scale_up_for_the_end_of_an_old_rollout() {
         scene.step(|pool, now| {
             pool.machines.clear();
             ["new-0", "new-1", "dead"].iter().for_each(|name| add_node(pool, name, now));
+            pool.machine("dead").created = now.minus(crate::harness::minutes(60));
             pool.machine("dead").ready.set(false, now);
         });
         scene.wait(9000);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rollout_exporter::{
     engine::Report,
     model::{Phase, Resource, Time},
-    systems::cluster_api::{CONTROL_PLANES, DEPLOYMENTS, MACHINES, systems},
+    systems::cluster_api::{CONTROL_PLANES, DEPLOYMENTS, MACHINE_SETS, MACHINES, systems},
 };
 use serde_json::{Value, json};
 
@@ -230,7 +230,7 @@ impl Pool {
 
     pub fn machine_objects(&self) -> Vec<Value> {
         let membership = if self.resource == &DEPLOYMENTS {
-            json!({"labels": {"cluster.x-k8s.io/deployment-name": "pool"}})
+            json!({"labels": {"cluster.x-k8s.io/deployment-name": "pool", "cluster.x-k8s.io/cluster-name": "prod"}})
         } else {
             let api_version = self.resource.api_version(self.style.version());
             json!({"ownerReferences": [{"apiVersion": api_version, "kind": self.resource.kind, "name": "pool", "uid": "1"}]})
@@ -355,5 +355,31 @@ impl Scene {
         scene.world.now = self.world.now;
         scene.change(|_, _| ());
         scene
+    }
+}
+
+pub fn saying(r#type: &str, status: &str, reason: &str, message: &str, since: Time) -> Value {
+    edit(&condition(r#type, status, since), json!({"reason": reason, "message": message}))
+}
+
+impl Scene {
+    pub fn of_deployment(style: Style) -> Self {
+        Self::of(Pool::settled(&DEPLOYMENTS, style))
+    }
+
+    pub fn cause(&mut self) -> String {
+        self.world.cause(self.pool.resource.kind, NAME)
+    }
+
+    /// Adds a MachineSet with the pool's present template, and makes it the owner of these Machines.
+    pub fn add_set(&mut self, name: &str, machines: &[&str], status: Value) {
+        let labels = json!({"cluster.x-k8s.io/deployment-name": "pool"});
+        let metadata = json!({"name": name, "labels": labels, "creationTimestamp": self.world.now});
+        let set = edit(&self.pool.object(), json!({"metadata": metadata, "status": status}));
+        self.world.put(&MACHINE_SETS, &set);
+        let owner = json!({"metadata": {"ownerReferences": [{"kind": "MachineSet", "name": name}]}});
+        for machine in self.shown.iter().filter(|it| machines.iter().any(|name| it["metadata"]["name"] == *name)) {
+            self.world.put(&MACHINES, &edit(machine, owner.clone()));
+        }
     }
 }

@@ -13,8 +13,8 @@ use super::{
     invoke, on_a_terminal,
 };
 use crate::{
-    harness::{ControlPlane, Process, program, run},
-    sveltos::fixtures::RESOURCES,
+    harness::{ControlPlane, Process, edit, eventually, program, run},
+    sveltos::fixtures::{RESOURCES, profile, spec, summary},
 };
 
 /// Returns once the process has printed the words.
@@ -146,4 +146,29 @@ fn each_exit_code_on_a_real_api_server() {
     control_plane.start_api_server();
     put_all(&control_plane, &rollout("later", &[("c1", "Provisioned")], Time::now()));
     assert_eq!([patient.wait().code(), latecomer.wait().code()], [Some(0); 2]);
+}
+
+#[test]
+fn a_fresh_edit_to_a_referenced_config_map_is_waited_for_on_a_real_api_server() {
+    let control_plane = ControlPlane::start();
+    control_plane.install(&RESOURCES);
+    put_all(&control_plane, &fleet(Time::now()));
+    let values = json!([{"kind": "ConfigMap", "namespace": "default", "name": "values"}]);
+    let spec = edit(&spec("1"), json!({"patchesFrom": values}));
+    let deployed = |at| summary("web", "c1", &spec, "Provisioned", at);
+    control_plane.put(&CLUSTER_PROFILES, &profile("web", &spec, &["c1"]));
+    control_plane.put(&SUMMARIES, &deployed(Time::now()));
+    let wait = format!("wait clusterprofile/web --settle 0s --kubeconfig={}", control_plane.kubeconfig().display());
+    invoke(&wait).assert_prints(0, "is complete");
+
+    control_plane.kubectl(&["create", "configmap", "values", "--from-literal=password=hunter2"], "");
+    let mut process = Process::spawn(&mut command(&wait));
+    hear(&mut process, "ConfigMap default/values was just edited");
+    let edited = Time::now();
+    eventually("a later second", || Some(()).filter(|()| Time::now().since(edited).as_secs() > 1).ok_or(()));
+    control_plane.put(&SUMMARIES, &summary("web", "c1", &spec, "Provisioning", edited));
+    hear(&mut process, "is progressing");
+    control_plane.put(&SUMMARIES, &deployed(Time::now()));
+    assert_eq!(process.wait().code(), Some(0));
+    assert!(!process.log().contains("hunter2"));
 }

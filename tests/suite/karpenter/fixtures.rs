@@ -5,7 +5,10 @@ use std::sync::Arc;
 use rollout_exporter::{
     engine::Report,
     model::{Resource, Time},
-    systems::karpenter::{NODE_CLAIMS, NODE_POOLS, NODES},
+    systems::{
+        karpenter::{NODE_CLAIMS, NODE_POOLS},
+        node::NODES,
+    },
 };
 use serde_json::{Value, json};
 

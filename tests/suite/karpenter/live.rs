@@ -2,7 +2,7 @@
 
 use rollout_exporter::{
     model::Time,
-    systems::karpenter::{NODE_POOLS, NODES},
+    systems::{karpenter::NODE_POOLS, node::NODES},
 };
 use serde_json::json;
 

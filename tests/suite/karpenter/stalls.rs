@@ -194,7 +194,7 @@ fn a_closed_window_is_a_hold_that_stops_the_clock() {
         story.world.advance(minutes(8 * 60 - 1));
         // The deadline passed in the first window, so the second one has only a sixth of it.
         assert_eq!([story.wait(0), story.wait(20)], [Phase::Progressing; 2]);
-        assert_eq!(story.wait(if story.restless { 101 } else { 1 }), Phase::Stalled);
+        assert_eq!(story.wait(1), Phase::Stalled);
     }
 }
 

@@ -3,7 +3,10 @@
 use rollout_exporter::{
     engine::Health,
     model::Outdated,
-    systems::karpenter::{NODE_CLAIMS, NODE_POOLS, NODES},
+    systems::{
+        karpenter::{NODE_CLAIMS, NODE_POOLS},
+        node::NODES,
+    },
 };
 use serde_json::{Value, json};
 
@@ -62,6 +65,7 @@ fn each_claim_takes_the_first_state_that_fits() {
     ];
     for (row, (machine, expected, up_to_date)) in rows.into_iter().enumerate() {
         let mut world = world_with(&pool("v2", at), &[machine]);
+        world.now = at;
         assert_eq!(verdict(&mut world, "a"), expected, "row {row}");
         assert_eq!(report(&mut world).up_to_date(), Some(up_to_date.into()), "row {row}");
     }
@@ -126,8 +130,12 @@ fn a_waiting_claim_names_what_holds_the_pool_back() {
         let mut world = world_with(&pool, &[Machine::ready("a", "v1", at), other]);
         assert_eq!((&*verdict(&mut world, "a"), error(&mut world)), (expected, fault), "row {row}");
 
-        let mut idle = world_with(&pool, &[Machine::ready("a", "v2", at)]);
-        assert_eq!(standing(&mut idle), "complete 1/1: 1 updated", "row {row}, with nothing to replace");
+        let replicas = pool["spec"]["replicas"].as_u64().map(|replicas| replicas.min(2));
+        let mut idle = world_with(
+            &edit(&pool, json!({"spec": {"replicas": replicas}})),
+            &["a", "b"].map(|name| Machine::ready(name, "v2", at)),
+        );
+        assert_eq!(standing(&mut idle), "complete 2/2: 2 updated", "row {row}, with nothing to replace");
     }
 }
 
@@ -135,6 +143,7 @@ fn a_waiting_claim_names_what_holds_the_pool_back() {
 fn an_edit_is_told_from_the_providers_drift() {
     let at = long_ago();
     let drifted = |name, template, reason| Machine::ready(name, template, at).drifted(reason, at);
+    let other_pool = json!({"metadata": {"labels": {"karpenter.sh/nodepool": "gpu"}}});
     let machines = [
         Machine::ready("not-marked-yet", "v1", at),
         drifted("both", "v1", "AMIDrift"),
@@ -144,7 +153,7 @@ fn an_edit_is_told_from_the_providers_drift() {
         drifted("class", "v2", "NodeClassDrift").picked(at),
         drifted("type", "v2", "InstanceTypeNotFound"),
         Machine::ready("current", "v2", at),
-        Machine::ready("elsewhere", "v1", at).claim(json!({"metadata": {"labels": {"karpenter.sh/nodepool": "gpu"}}})),
+        Machine::ready("elsewhere", "v1", at).claim(other_pool.clone()).node(other_pool),
     ];
     let mut world = world_with(&edit(&pool("v2", at), json!({"status": {"nodes": 3}})), &machines);
     assert_eq!(report(&mut world).outdated, Some(Outdated { spec: 4, provider: 3 }));
@@ -245,8 +254,12 @@ fn a_dump_may_lack_only_what_the_pool_does_not_have() {
     for (pool, claim, expected) in [
         (base.clone(), None, "empty 0/0"),
         (edit(&base, json!({"status": {"resources": {"nodes": "3"}}})), None, "unknown ?/?"),
-        (edit(&base, json!({"spec": {"replicas": 3}})), None, "unknown ?/?"),
-        (base.clone(), Some(requested), "complete 1/1: 1 notReady"),
+        (edit(&base, json!({"spec": {"replicas": 3}})), None, "unknown ?/3: 3 unknown"),
+        (
+            base.clone(),
+            Some(edit(&requested, json!({"metadata": {"creationTimestamp": World::start_time()}}))),
+            "complete 1/1: 1 notReady",
+        ),
         (base.clone(), Some(ready), "unknown ?/1: 1 unknown"),
     ] {
         let typed =

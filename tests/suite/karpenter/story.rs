@@ -15,7 +15,7 @@ pub struct Story {
     pub pool: Value,
     pub old: Vec<Machine>,
     /// The exporter is restarted before each look at the phase.
-    pub restless: bool,
+    restless: bool,
     pub launched: usize,
 }
 

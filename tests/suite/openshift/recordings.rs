@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::harness::{Exporter, Samples, recording_path};
+use crate::harness::{Exporter, Samples, exporter_command, project_path, recording_path};
 
 const VERSION: (&str, &str) = ("kind", "ClusterVersion");
 
@@ -65,9 +65,8 @@ fn each_dump_gives_the_counts_and_versions_that_oc_prints() {
             let total = states.iter().map(|sample| sample.value).reduce(|sum, value| sum + value);
             assert_eq!(total, figures["total"].as_f64(), "{pool} in {dump}");
             let mut comparable = vec![("failed", "degraded")];
-            // oc counts nodes on the new release, and we those on the pool's configuration. The two are the same once
-            // that configuration has been rendered from the release.
-            if oc["multi_arch_migration"] == true || oc["control_plane_completed_at"].is_string() {
+            // While the machine config operator updates, only the MachineConfigs would show which release a node runs.
+            if oc["multi_arch_migration"] == true || oc["control_plane_completed_at"].is_string() || is_early(oc) {
                 comparable.extend([("updated", "updated"), ("updating", "progressing")]);
             }
             for (state, key) in comparable {
@@ -76,6 +75,11 @@ fn each_dump_gives_the_counts_and_versions_that_oc_prints() {
             }
         }
     }
+}
+
+/// The update has not reached the nodes of the control plane, which come first.
+fn is_early(oc: &Value) -> bool {
+    oc["control_plane_nodes"].as_array().is_some_and(|nodes| nodes.iter().all(|node| node["phase"] == "Pending"))
 }
 
 /// oc prints none of these, so they guard against change and prove no agreement with it.
@@ -87,7 +91,13 @@ fn each_dump_gives_the_states_that_were_derived_from_it() {
         let pools = derived["proposed_pool_states"].as_object().unwrap().iter().map(|(name, states)| (&**name, states));
         for (rollout, states) in pools.chain([("version", &derived["proposed_operator_states"])]) {
             for state in ["updated", "updating", "waiting", "failed", "paused", "notReady", "unknown"] {
-                let wanted = states[state.replace("notReady", "not_ready")].as_f64().unwrap_or(0.0);
+                let derived = |state: &str| states[state.replace("notReady", "not_ready")].as_f64().unwrap_or(0.0);
+                // They were derived from the pools' counters, which know nothing of a release before it is rendered.
+                let wanted = match (state, rollout != "version" && is_early(&expected["upstream"])) {
+                    ("updated", true) => 0.0,
+                    ("waiting", true) => derived("waiting") + derived("updated"),
+                    _ => derived(state),
+                };
                 assert_eq!(count(&samples, rollout, state), Some(wanted), "{state} of {rollout} in {dump}");
             }
         }
@@ -96,4 +106,17 @@ fn each_dump_gives_the_states_that_were_derived_from_it() {
         let last_completed = samples.active("fleet_rollout_version_info", &[], "last_completed");
         assert_eq!(last_completed, derived["last_completed_version"].as_str(), "{dump}");
     }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_pool_that_a_budget_blocks_names_its_seven_degraded_nodes() {
+    let dump = project_path("../shared/recordings/openshift/4.16.0-ec2-control-plane-updated-pdb-prohibits-draining");
+    let arguments = ["status", "machineconfigpool/worker", "-o", "json", "--from-file", dump.to_str().unwrap()];
+    let output: Value = serde_json::from_slice(&exporter_command().args(arguments).output().unwrap().stdout).unwrap();
+    let obstacle = &output["rollout"]["obstacles"][0];
+    let named = Vec::from_iter(obstacle["blockedBy"].as_str().unwrap().split(", "));
+    let pools = std::fs::read_to_string(dump.join("machineconfigpools.yaml")).unwrap();
+    assert_eq!((&obstacle["reason"], named.len()), (&"NodeDrainFailed".into(), 7));
+    assert!(named.iter().all(|node| pools.contains(node)), "{named:?}");
 }

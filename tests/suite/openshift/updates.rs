@@ -137,7 +137,7 @@ fn the_field_names_of_early_releases_are_read() {
 }
 
 #[test]
-fn a_pending_or_refused_request_is_not_complete_although_the_ratio_is_one() {
+fn a_pending_or_refused_request_has_reached_no_operator() {
     let rows = [
         (json!(null), None, Phase::Complete, None),
         (json!({"version": OLD}), None, Phase::Complete, None),
@@ -153,13 +153,14 @@ fn a_pending_or_refused_request_is_not_complete_although_the_ratio_is_one() {
     ];
     for (request, raised, phase, error) in rows {
         let mut version = settled();
+        let ratio = if phase == Phase::Progressing && !request.is_null() { 0.0 } else { 1.0 };
         version["spec"]["desiredUpdate"] = request;
         if let Some((r#type, status)) = raised {
             version = with_condition(&version, condition(r#type, status, World::start_time()));
         }
         let report = world_of(&version).report(KIND, NAME);
         let found = (report.phase, report.error.as_ref().map(|error| error.reason), report.ratio());
-        assert_eq!(found, (phase, error, Some(1.0)), "{version}");
+        assert_eq!(found, (phase, error, Some(ratio)), "{version}");
     }
 }
 

@@ -164,7 +164,7 @@ fn last_replacement(t: &mut Timeline) {
     step(t, pool, |pool, now| pool.drain("old-1", now));
     t.wait(10);
     step(t, pool, |pool, _| ["old-0", "old-1"].into_iter().for_each(|name| pool.remove(name)));
-    t.expect("the old Machines go first", "progressing 1/1: 1 updated");
+    t.expect("the old Machines go first", "progressing 1/2: 1 updated, 1 waiting");
     t.wait(10);
     step(t, pool, |pool, now| pool.launch("new-1", now));
     t.wait(10);

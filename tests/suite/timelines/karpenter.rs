@@ -1,4 +1,7 @@
-use rollout_exporter::systems::karpenter::{NODE_CLAIMS, NODE_POOLS, NODES, systems};
+use rollout_exporter::systems::{
+    karpenter::{NODE_CLAIMS, NODE_POOLS, systems},
+    node::NODES,
+};
 use serde_json::{Value, json};
 
 use super::timeline::{DAY, Script, Subject, Timeline};

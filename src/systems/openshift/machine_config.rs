@@ -1,0 +1,54 @@
+//! The metadata of a MachineConfig. Its spec holds credentials, and is never asked for.
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+
+use super::MACHINE_CONFIGS;
+use crate::{
+    model::{Id, Name, Resource, Time},
+    store::Reader,
+    wire::{Meta, Object, Raw, Text, Undecodable},
+};
+
+#[derive(PartialEq)]
+pub struct MachineConfig {
+    pub name: Name,
+    pub labels: BTreeMap<String, String>,
+    /// No earlier than it got its labels.
+    pub labelled: Option<Time>,
+    /// For a rendered one, the release that it was rendered for.
+    pub release: Option<Text>,
+}
+
+/// The key that they are all filed under.
+pub fn every_machine_config() -> Id {
+    Id::of(MACHINE_CONFIGS.kind, "", "")
+}
+
+#[derive(Default)]
+pub struct MachineConfigReader;
+
+impl Reader for MachineConfigReader {
+    type Facts = MachineConfig;
+
+    fn resource(&self) -> &'static Resource {
+        &MACHINE_CONFIGS
+    }
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, MachineConfig), Undecodable> {
+        let Object::<IgnoredAny, IgnoredAny> { metadata, .. } = raw.decode()?;
+        let release = metadata.annotations.get("machineconfiguration.openshift.io/release-image-version");
+        let config = MachineConfig {
+            name: metadata.name(MACHINE_CONFIGS.kind),
+            labels: metadata.labels.to_map(),
+            labelled: metadata.created().max(metadata.metadata_written()),
+            release: release.map(|version| Text(version.into())),
+        };
+        Ok((metadata, config))
+    }
+
+    fn parent(&self, _: &Meta, _: Option<&MachineConfig>) -> Option<Id> {
+        Some(every_machine_config())
+    }
+}

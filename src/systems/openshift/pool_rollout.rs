@@ -1,0 +1,133 @@
+//! Joins a MachineConfigPool with its Nodes, and with the changes that have yet to be rendered for it.
+
+use kube::core::SelectorExt;
+
+use super::{
+    CLUSTER_OPERATORS, CLUSTER_VERSIONS, CONFIG_NODES, OpenShift,
+    machine_config::every_machine_config,
+    node::{Node, Reason, every_node},
+    operator::{MACHINE_CONFIG, every_operator},
+    pool::{Obstacle, Pool, every_pool},
+};
+use crate::{
+    model::{Counts, Dates, Fault, Id, Rollout, State, Target, Targets, Time},
+    systems::mentions::named,
+};
+
+pub fn evaluate(openshift: &OpenShift, pool: &Pool) -> Rollout {
+    let mut rollout = pool.by_counters.clone();
+    let version = Id::of(CLUSTER_VERSIONS.kind, "", "version");
+    rollout.depends_on = vec![every_node(), every_pool(), every_machine_config(), every_operator(), version];
+    let Some(counts) = rollout.counts().filter(|counts| counts.total() > 0) else { return rollout };
+
+    let unrendered = unrendered_release(openshift, pool, version).or_else(|| unrendered_configs(openshift, pool));
+    let queued = if rollout.paused { State::Paused } else { State::Waiting };
+    let nodes = members(openshift, pool);
+    let reason = match (rollout.paused, &unrendered) {
+        (true, _) => Reason::PoolPaused,
+        (_, Some(_)) => Reason::AwaitingRender,
+        (_, None) => Reason::Queued,
+    };
+    let target = |node: &&Node| {
+        let id = Id::of(CONFIG_NODES.kind, "", node.name.name());
+        rollout.depends_on.push(id);
+        let drain = openshift.drains.available().and_then(|drains| drains.get(id)?.ok());
+        node.target(unrendered.is_none().then_some(pool.wanted), (queued, reason), drain)
+    };
+    let targets = Vec::from_iter(nodes.iter().map(target));
+    // Only the pool knows which image its nodes should run.
+    let up_to_date = targets.iter().filter(|target| target.is_up_to_date()).count() as u64;
+    let hides_an_image = nodes.iter().any(|node| node.has_image) && up_to_date > counts.up_to_date();
+    if targets.len() as u64 >= counts.total() && !hides_an_image {
+        let never_worked = |(node, target): (&&Node, &Target)| node.is_sick() && target.is_up_to_date();
+        rollout.unfinished |=
+            counts.has_work() || (pool.has_never_settled && nodes.iter().zip(&targets).any(never_worked));
+        if targets.iter().any(|target| target.state == State::Failed) {
+            rollout.obstacles.clear();
+        }
+        rollout.targets = Targets::Named(targets);
+    } else {
+        rollout.unfinished |= pool.has_never_settled && counts[State::NotReady] > 0;
+        if unrendered.is_some() {
+            rollout.targets = Targets::Counted(all_outdated(counts, queued));
+        }
+    }
+    if rollout.unfinished && !counts.has_work() {
+        rollout.dates = pool.dates_of_work;
+    }
+    if let Some(Unrendered { fault, since, progress }) = unrendered {
+        rollout.obstacles.push(fault);
+        rollout.dates = Dates { started: Dates::default().work([since]).started, ..rollout.dates }.activity([progress]);
+        rollout.borrowed_progress = progress;
+    }
+    rollout
+}
+
+fn all_outdated(counts: Counts, queued: State) -> Counts {
+    let mut outdated = Counts::default();
+    for state in State::ALL {
+        let count = counts[state].try_into().unwrap_or(u32::MAX);
+        outdated.add(if state == State::Updated { queued } else { state }, false, count);
+    }
+    outdated
+}
+
+/// Master goes before a custom pool, and that before worker. A node in two custom pools belongs to none.
+/// <https://github.com/openshift/machine-config-operator/blob/7ff337a4ffac/pkg/helpers/helpers.go>
+fn members<'a>(openshift: &'a OpenShift, pool: &Pool) -> Vec<&'a Node> {
+    let rank = |pool: &Pool| match pool.by_counters.header.name.name() {
+        "master" | "arbiter" => 2,
+        "worker" => 0,
+        _ => 1,
+    };
+    let selects = |pool: &Pool, node: &Node| pool.node_selector.as_ref().is_some_and(|by| by.matches(&node.labels));
+    let is_rival = |other: &&Pool| !std::ptr::eq(*other, pool) && rank(other) >= rank(pool);
+    let rivals = Vec::from_iter(openshift.pools.iter().flatten().filter(is_rival));
+    let nodes = openshift.nodes.available().into_iter().flat_map(|nodes| nodes.iter().flatten());
+    nodes.filter(|node| selects(pool, node) && !rivals.iter().any(|rival| selects(rival, node))).collect()
+}
+
+/// A change that the pool's configuration does not hold yet, so that no node can have it.
+struct Unrendered {
+    fault: Fault,
+    since: Option<Time>,
+    progress: Option<Time>,
+}
+
+/// The machine config operator updates last, and only then renders the pools for the new release.
+/// <https://github.com/openshift/oc/blob/6b8e30c5b39a/pkg/cli/admin/upgrade/status/workerpool.go>
+fn unrendered_release(openshift: &OpenShift, pool: &Pool, version: Id) -> Option<Unrendered> {
+    let cluster = openshift.versions.available()?.get(version)?.ok()?;
+    let update = cluster.running_update().filter(|update| !update.is_install)?;
+    let operators = openshift.operators.available();
+    let operator = operators.and_then(|table| table.get(Id::of(CLUSTER_OPERATORS.kind, "", MACHINE_CONFIG))?.ok());
+    if operator.is_some_and(|operator| operator.is_at_target(cluster)) {
+        return None;
+    }
+    let rendered = openshift.machine_configs.available().and_then(|table| table.get(pool.rendered)?.ok());
+    let is_old = match rendered.and_then(|config| config.release.as_ref()).filter(|_| !update.keeps_version) {
+        Some(release) => *release != cluster.desired.version,
+        None => operator.is_some_and(|operator| !operator.is_progressing) || pool.updated_changed < update.started,
+    };
+    let operators = operators.into_iter().flat_map(|table| table.iter().flatten());
+    is_old.then(|| Unrendered {
+        fault: Fault::new(Obstacle::ReleaseNotRendered, None),
+        since: update.started,
+        progress: operators.filter_map(|operator| operator.last_activity(cluster, update)).max(),
+    })
+}
+
+/// <https://github.com/openshift/machine-config-operator/blob/7ff337a4ffac/pkg/controller/render/render_controller.go>
+fn unrendered_configs(openshift: &OpenShift, pool: &Pool) -> Option<Unrendered> {
+    let selector = pool.config_selector.as_ref().filter(|_| !pool.sources.is_empty())?;
+    let selected = openshift.machine_configs.available()?.iter().flatten().filter(|it| selector.matches(&it.labels));
+    let mut lacking = Vec::from_iter(selected.filter(|config| !pool.sources.contains(&config.name.id())));
+    lacking.sort_by_key(|config| &config.name);
+    let names = named("MachineConfig", lacking.iter().map(|config| config.name.name()))?;
+    let since = lacking.iter().filter_map(|config| config.labelled).max();
+    Some(Unrendered {
+        fault: Fault::new(Obstacle::ConfigNotRendered, None).held_up_by(Some(&names)),
+        since,
+        progress: None,
+    })
+}
