@@ -15,8 +15,16 @@ kinds:
       anyOf:
         - spec.paused
         - {path: status.phase, equals: Paused}
-    unfinished: {path: status.stableRS, notEqualsField: status.currentPodHash}
+    unfinished:
+      anyOf:
+        - {path: status.stableRS, notEqualsField: status.currentPodHash}
+        # An edit to the Deployment in workloadRef changes no generation here.
+        - path: metadata.annotations["rollout.argoproj.io/workload-generation"]
+          notEqualsField: status.workloadObservedGeneration
     errors:
+      - reason: InvalidSpec
+        when: status.conditions[type=InvalidSpec].status
+        message: status.conditions[type=InvalidSpec].message
       - {reason: Aborted, when: status.abort, message: status.message}
       - {reason: Degraded, when: {path: status.phase, equals: Degraded}, message: status.message}
     counters:

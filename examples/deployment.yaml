@@ -17,6 +17,11 @@ kinds:
       - reason: ReplicaFailure
         when: status.conditions[type=ReplicaFailure].status
         message: status.conditions[type=ReplicaFailure].message
+      - reason: ProgressDeadlineExceeded
+        when:
+          path: status.conditions[type=Progressing].reason
+          equals: ProgressDeadlineExceeded
+        message: status.conditions[type=Progressing].message
     counters:
       total: spec.replicas
       existing: status.replicas

@@ -95,6 +95,11 @@ impl Change {
         digest((self.revision, self.stale))
     }
 
+    /// Every target has been ready since the change, as far as can be told.
+    pub fn is_over(&self) -> bool {
+        self.stage == Stage::Over
+    }
+
     pub fn is_lagging(&self) -> bool {
         self.lagging
     }

@@ -72,7 +72,6 @@ impl Custom {
     fn judge(&self, parent: &Parent, now: Time) -> Rollout {
         let Definition { entry, kind, is_dated, .. } = self.definition;
         let view = self.definition.view(&parent.fields);
-        let observed = entry.observed_generation.as_ref().map(|path| view.number(path));
         let error = entry.errors.iter().find(|error| view.raises(&error.when));
         let error =
             error.map(|it| Fault::new(&it.reason, it.message.as_ref().and_then(|path| view.message(path)).cloned()));
@@ -80,7 +79,7 @@ impl Custom {
             paused: entry.paused.as_ref().is_some_and(|test| view.raises(test)),
             unfinished: entry.unfinished.as_ref().is_some_and(|test| view.raises(test)),
             error,
-            observed: observed.flatten().map(Observed::At),
+            observed: parent.observed_generation.map(Observed::At),
             revision: parent.change.revision(),
             ..Rollout::new(kind, &parent.header, Targets::NotReported)
         };
@@ -88,19 +87,22 @@ impl Custom {
             rollout.default_deadline = deadline.0;
         }
         // Without the observed generation, nothing shows which spec the status is about.
-        if observed == Some(None) {
+        if entry.observed_generation.is_some() && parent.observed_generation.is_none() {
             return rollout;
         }
         let stale = parent.change.is_stale() || (parent.change.is_lagging() && !parent.has_revision);
         if let Some(table) = &self.children {
             children::judge(&mut rollout, table, view, stale);
         } else if let Some(split) = parent.split {
-            rollout.targets = Targets::Counted(split.counts(rollout.paused, stale));
+            rollout.targets = Targets::Counted(split.counts(rollout.paused, stale, parent.change.is_over()));
             parent.change.allow_warm_up(&mut rollout, now);
         }
         // A child can be retired or resumed and leave no time behind. While the status is stale, neither shows.
-        if *is_dated && (self.children.is_none() || stale) {
+        let of_children =
+            self.children.as_ref().filter(|_| !stale).map(|it| children::last_activity(&rollout, it, parent.edited));
+        if *is_dated && of_children != Some(None) {
             parent.change.date(&mut rollout);
+            rollout.dates = rollout.dates.activity(of_children);
         }
         rollout
     }

@@ -88,7 +88,7 @@ impl Meta {
     }
 
     pub fn last_written(&self) -> Option<Time> {
-        self.written(|_| Some(IgnoredAny)).max(self.created())
+        self.written(|_| Some(IgnoredAny))
     }
 
     fn written(&self, part: impl Fn(&WrittenFields) -> Option<IgnoredAny>) -> Option<Time> {

@@ -1,3 +1,4 @@
+mod causes;
 pub mod fixtures;
 mod live;
 pub mod properties;

@@ -4,4 +4,5 @@ mod counters;
 mod file;
 pub mod fixtures;
 mod live;
+mod proof;
 mod stalls;

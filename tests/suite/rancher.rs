@@ -1,4 +1,5 @@
 mod agents;
+mod causes;
 pub mod fixtures;
 mod imports;
 mod live;

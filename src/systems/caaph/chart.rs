@@ -1,4 +1,5 @@
 //! HelmChartProxy: what is wanted, and how far the controller has got in handing it out.
+//! <https://github.com/kubernetes-sigs/cluster-api-addon-provider-helm/blob/8c58141/controllers/helmchartproxy/helmchartproxy_controller.go>
 
 use kube::core::Selector;
 use serde::Deserialize;
@@ -16,7 +17,10 @@ use crate::{
 
 crate::reasons! {
     Error:
-    ClusterSelectionFailed ValueParsingFailed HelmReleaseProxyCreationFailed HelmReleaseProxyDeletionFailed
+    ClusterSelectionFailed "its clusters cannot be selected"
+    ValueParsingFailed "its values cannot be rendered"
+    HelmReleaseProxyCreationFailed "a HelmReleaseProxy cannot be written"
+    HelmReleaseProxyDeletionFailed "a HelmReleaseProxy cannot be deleted"
 }
 
 #[derive(PartialEq)]
@@ -25,6 +29,7 @@ pub struct Chart {
     pub paused: Tracked<bool>,
     pub install_once: bool,
     pub content: Content,
+    pub settings: u64,
     pub pins_a_version: bool,
     /// Present when the values are a template, whose output cannot be compared with it.
     pub template: Option<Edit>,
@@ -39,6 +44,8 @@ pub struct Chart {
     pub all_attempted: Option<Time>,
     pub error: Option<Fault>,
     pub error_since: Option<Time>,
+    /// The failure of a pass that may have been over an earlier spec.
+    pub earlier_error: Option<Fault>,
     pub step_size: Option<IntOrString>,
     pub steps_remain: bool,
     /// The last edit of the spec was no later than this.
@@ -59,7 +66,7 @@ impl Chart {
     }
 
     pub fn has_observed(&self, generation: i64) -> bool {
-        self.observed.is_none_or(|observed| observed >= generation)
+        self.observed.is_none_or(|observed| (generation..=self.generation()).contains(&observed))
     }
 
     pub fn lags(&self) -> bool {
@@ -93,7 +100,7 @@ impl Reader for ChartReader {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
         let generation = metadata.generation.unwrap_or_default();
         let observed = status.observed_generation.or(status.conditions.is_empty().then_some(0));
-        let lags = observed.is_some_and(|observed| observed < generation);
+        let lags = observed.is_some_and(|observed| observed != generation);
 
         // A pass that finds duplicate releases stamps `observedGeneration` and leaves this condition as it was.
         let pass = status.conditions.find("HelmReleaseProxySpecsUpToDate");
@@ -113,6 +120,7 @@ impl Reader for ChartReader {
             paused: Tracked::new(metadata.annotations.has(PAUSED_ANNOTATION)),
             install_once: spec.reconcile_strategy == "InstallOnce",
             content: spec.content(spec.values_template),
+            settings: spec.settings(),
             pins_a_version: spec.pins_a_version(),
             template: spec.values_template.is_template.then_some(Edit { generation, at: writes.spec }),
             selector: spec.cluster_selector.and_then(|selector| selector.try_into().ok()),
@@ -121,6 +129,7 @@ impl Reader for ChartReader {
             handed_out: pass.filter(went_through).filter(|_| !steps_remain).map(passed),
             all_attempted: current_pass.filter(|pass| pass.is_true()).and_then(Condition::since),
             error_since: current_pass.filter(|_| error.is_some()).and_then(Condition::since),
+            earlier_error: pass.filter(|pass| pass.is_false() && current_pass.is_none()).and_then(fault),
             error,
             step_size: spec.rollout_step_size,
             steps_remain,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    model::{Id, Name, Resource, Time},
+    model::{Id, Message, Name, Resource, Time},
     store::{Reader, Tracked},
     systems::{
         capi_cluster::{CAPI_CLUSTERS, CapiCluster},
@@ -24,6 +24,9 @@ pub struct Cluster {
     pub disconnected: bool,
     /// When either of the last two changed.
     pub reach_changed: Option<Time>,
+    /// No earlier than it got its labels, or a pause ended.
+    pub labelled: Option<Time>,
+    pub why_unready: Option<Message>,
 }
 
 #[derive(Default)]
@@ -39,7 +42,11 @@ impl Reader for ClusterReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let object: CapiCluster = raw.decode()?;
         let probe = object.status.conditions.find("RemoteConnectionProbe");
+        let resumed =
+            object.status.conditions.find("Paused").and_then(Condition::since).max(object.metadata.spec_written());
         let cluster = Cluster {
+            labelled: object.metadata.metadata_written().and_then(|labelled| resumed.max(Some(labelled))),
+            why_unready: object.why_unready().filter(|_| !object.is_initialized()),
             name: object.metadata.name(CAPI_CLUSTERS.kind),
             labels: object.metadata.labels.to_map(),
             deleting: object.metadata.is_deleting(),

@@ -1,4 +1,5 @@
 //! HelmReleaseProxy: what one cluster has been handed, and what Helm made of it.
+//! <https://github.com/kubernetes-sigs/cluster-api-addon-provider-helm/blob/8c58141/controllers/helmreleaseproxy/helmreleaseproxy_controller.go>
 
 use std::{ops::Range, time::Duration};
 
@@ -26,6 +27,7 @@ const LOOP_WINDOW: Duration = Duration::from_mins(10);
 pub struct Release {
     pub cluster: Id,
     pub content: Content,
+    pub settings: u64,
     pub name_is_generated: bool,
     pub deleting: bool,
     pub paused: bool,
@@ -71,6 +73,8 @@ impl Release {
 pub enum Outcome {
     Deployed,
     UnderWay,
+    /// Helm lists it as `pending-install` or the like, and the controller never retries such a release.
+    Pending,
     AwaitsControlPlane,
     Unreachable,
     /// The Secret with the repository's credentials or CA could not be read.
@@ -96,7 +100,8 @@ impl Outcome {
         match &*helm.reason {
             _ if helm.is_true() => Self::Deployed,
             _ if says_unreachable => Self::Unreachable,
-            "PreparingToHelmInstall" | "HelmReleasePending" | "HelmReleaseDeleted" => Self::UnderWay,
+            "PreparingToHelmInstall" | "HelmReleaseDeleted" => Self::UnderWay,
+            "HelmReleasePending" => Self::Pending,
             "HelmReleaseDeletionFailed" | "HelmReleaseGetFailed" => Self::UninstallFailed,
             reason if reason.ends_with("Failed") => Self::Failed,
             _ => Self::Unrecognized,
@@ -150,6 +155,10 @@ impl Reader for ReleaseReader {
         let (access_changed, helm_changed) = (access.and_then(Condition::since), helm.and_then(Condition::since));
         // In the old style a new message moves the transition time too, so it proves nothing.
         let turned_bad = helm_changed.filter(|_| still_installed && !succeeded && helm_generation.is_some());
+        // So a spec that has never been deployed has been failing since it was written.
+        let is_retry =
+            helm_generation.is_none() && outcome == Outcome::Failed && !still_installed && spec_written.is_some();
+        let helm_changed = helm_changed.filter(|_| !is_retry);
         let good_from = spec_written.filter(|_| access.is_some_and(Condition::is_true)).zip(access_changed);
         // A clean upgrade moves no transition time.
         let finished = metadata.status_written().filter(|_| outcome == Outcome::Deployed);
@@ -157,6 +166,7 @@ impl Reader for ReleaseReader {
         let release = Release {
             cluster: Id::of(CAPI_CLUSTERS.kind, &metadata.namespace, cluster),
             content,
+            settings: spec.settings(),
             name_is_generated,
             deleting: metadata.is_deleting(),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),

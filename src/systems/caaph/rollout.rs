@@ -10,7 +10,7 @@ use super::{
     target::{Delivery, Reason},
 };
 use crate::{
-    model::{Dates, IdMap, IdSet, Need, Observed, Rollout, State, Target, Targets, Time, digest},
+    model::{Dates, Fault, IdMap, IdSet, Message, Need, Observed, Rollout, State, Target, Targets, Time, digest},
     store::Unreadable,
     systems::labels,
 };
@@ -73,17 +73,20 @@ pub fn evaluate(add_on: &HelmAddOn, chart: &Chart, now: Time) -> Rollout {
         .work(chart.error.as_ref().map(|_| chart.error_since))
         .or_started(chart.edited.filter(|_| !chart.steps_remain))
         .activity([chart.edited, chart.all_attempted, chart.metadata_written.filter(|_| has_work)]);
+    let outdated = |error: &Fault| Fault { message: error.message.as_ref().map(Message::outdated), ..error.clone() };
     let mut rollout = Rollout {
         paused: chart.paused.value,
         unfinished: chart.steps_remain,
         error: chart.error.clone(),
+        obstacles: chart.earlier_error.iter().map(outdated).collect(),
         observed: chart.observed.map(Observed::At),
         revision: digest(chart.content),
         max_concurrent: chart
             .step_size
             .as_ref()
             .and_then(|size| size.rounded_up(targets.len() as u64))
-            .filter(|size| *size > 0),
+            // Steps limit only the first install. An upgrade goes to every cluster at once.
+            .filter(|size| *size > 0 && chart.steps_remain),
         skipped: Some(by_cluster.len() as u64).filter(|orphans| *orphans > 0),
         dates,
         depends_on: [&keys[..], &chart.matching].concat(),

@@ -2,10 +2,11 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     model::digest,
-    wire::{IntOrString, Secret, Text, or_default},
+    wire::{IntOrString, Secret, Text, or_default, parse_go_duration},
 };
 
 #[derive(Default, Deserialize)]
@@ -19,8 +20,9 @@ pub struct Spec {
     version: Text,
     pub values: Values,
     pub values_template: Values,
-    #[serde(deserialize_with = "or_default")]
-    options: Options,
+    options: Value,
+    credentials: Value,
+    tls_config: Value,
     pub reconcile_strategy: Text,
     pub cluster_selector: Option<LabelSelector>,
     #[serde(deserialize_with = "or_default")]
@@ -33,21 +35,6 @@ pub struct Spec {
 #[serde(default)]
 pub struct Reference {
     pub name: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Options {
-    #[serde(deserialize_with = "or_default")]
-    upgrade: Upgrade,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Upgrade {
-    reset_values: Option<bool>,
-    reuse_values: Option<bool>,
-    reset_then_reuse_values: Option<bool>,
 }
 
 /// All that is kept of Helm values, which can hold secrets.
@@ -71,7 +58,8 @@ impl From<Text> for Values {
 }
 
 /// The fields whose change the controller passes on. It copies `options`, `credentials` and `tlsConfig`
-/// only along with one of these, so comparing those would wait for ever.
+/// only along with one of these.
+/// <https://github.com/kubernetes-sigs/cluster-api-addon-provider-helm/blob/8c58141/controllers/helmchartproxy/helmchartproxy_controller_phases.go>
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub struct Content {
     /// The repository, the chart and the namespace. A change reinstalls the release.
@@ -101,13 +89,35 @@ impl Spec {
 
     /// Given no values at all, Helm keeps the release's old ones, unless an option decides.
     pub fn keeps_old_values_unasked(&self) -> bool {
-        let Upgrade { reset_values, reuse_values, reset_then_reuse_values } = self.options.upgrade;
-        !self.values.sets_anything && ![reset_values, reuse_values, reset_then_reuse_values].contains(&Some(true))
+        let is_set = |option| self.options["upgrade"][option] == true;
+        !self.values.sets_anything && !["resetValues", "reuseValues", "resetThenReuseValues"].into_iter().any(is_set)
+    }
+
+    /// A hash of `options`, `credentials` and `tlsConfig`.
+    pub fn settings(&self) -> u64 {
+        digest([&self.options, &self.credentials, &self.tls_config].map(|value| sum_settings("", value)))
     }
 
     /// An empty version or a range follows the repository, with no change to any object.
     pub fn pins_a_version(&self) -> bool {
         let core = self.version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
         core.split('.').count() == 3 && core.split('.').all(|part| part.parse::<u64>().is_ok())
+    }
+}
+
+/// Leaves out zeros, and whatever a webhook, the schema or the controller fills in for one kind of proxy alone.
+fn sum_settings(key: &str, value: &Value) -> u64 {
+    const DEFAULT_TIMEOUT: i64 = 600_000_000_000;
+    match (key, value) {
+        (_, Value::Object(fields)) => {
+            let sum = fields.iter().map(|(key, value)| sum_settings(key, value)).fold(0, u64::wrapping_add);
+            if sum == 0 { 0 } else { digest((key, sum)) }
+        }
+        ("namespace" | "createNamespace", _) | (_, Value::Null | Value::Bool(false)) => 0,
+        ("timeout", Value::String(text)) => {
+            parse_go_duration(text).filter(|it| *it != DEFAULT_TIMEOUT).map_or(0, digest)
+        }
+        _ if *value == "" || *value == 0 || (key == "maxHistory" && *value == 10) || *value == "config.json" => 0,
+        _ => digest((key, value.to_string())),
     }
 }

@@ -7,13 +7,29 @@ use super::{
     cluster::Cluster,
     release::{Outcome, Release},
 };
-use crate::model::{State, Target, Time};
+use crate::model::{Message, State, Target, Time};
 
 crate::reasons! {
     Reason:
-    Deploying Reinstalling AwaitingController Queued DeploymentFailed UninstallFailed OldValuesKept
-    RepositorySecretUnreadable DuplicateReleases ClusterPaused ChartProxyPaused ReleaseProxyPaused InstallOnce
-    ClusterNotReady ClusterUnreachable RecheckFailed ReleaseNotReady
+    Deploying "deploying"
+    Reinstalling "being reinstalled"
+    AwaitingController "not yet handed the spec"
+    Queued "queued for a step"
+    DeploymentFailed "failed to deploy"
+    UninstallFailed "failed to uninstall"
+    OldValuesKept "keeping values that were removed"
+    RepositorySecretUnreadable "without the repository's Secret"
+    DuplicateReleases "with two HelmReleaseProxies"
+    ClusterPaused "paused"
+    ChartProxyPaused "held by the HelmChartProxy's pause"
+    ReleaseProxyPaused "held by a HelmReleaseProxy's pause"
+    InstallOnce "left alone under InstallOnce"
+    SettingsNotPassedOn "without an edit of options, credentials or tlsConfig"
+    ClusterNotReady "not ready"
+    ClusterUnreachable "unreachable"
+    RecheckFailed "failing a later check"
+    ReleaseNotReady "with a release in an unknown state"
+    ReleasePending "with a release that Helm lists as pending"
 }
 
 /// A pass that skips a paused cluster still reports success, and the pass after the pause may change no
@@ -34,7 +50,7 @@ impl Delivery<'_> {
             Some(release) if release.deleting => self.paused().unwrap_or_else(|| self.uninstalling(release)),
             Some(release) if self.chart.install_once && release.installed => self.installed_once(release),
             Some(release) if self.is_handed(release) => self.deploying(release),
-            _ => self.paused().unwrap_or_else(|| self.waiting()),
+            _ => self.paused().unwrap_or_else(|| self.waiting(release)),
         }
     }
 
@@ -51,7 +67,9 @@ impl Delivery<'_> {
     /// A state that the release's last attempt accounts for.
     fn after(&self, release: &Release, state: State, reason: Reason) -> Target {
         let since = release.since.max(release.since.and(self.cluster.reach_changed));
-        self.is(state, reason).since(since).saying(release.message.as_ref())
+        self.is(state, reason)
+            .since(since)
+            .saying(Message::joined(self.cluster.why_unready.iter().chain(&release.message)).as_ref())
     }
 
     /// Either pause stops a spec from being handed over. Neither stops Helm once it has been.
@@ -64,11 +82,15 @@ impl Delivery<'_> {
         reason.map(|reason| self.is(State::Paused, reason))
     }
 
-    fn waiting(&self) -> Target {
+    fn waiting(&self, release: Option<&Release>) -> Target {
         let chart = self.chart;
         // A running controller observes an edit even during a pause, so a lag dates the wait and nothing else does.
         let since =
             if chart.lags() { chart.edited } else { chart.error_since.max(chart.error_since.and(chart.edited)) };
+        // It would also have made a HelmReleaseProxy at once for a cluster that it selects.
+        let selected = self.cluster.labelled.zip(chart.edited).filter(|_| release.is_none() && !chart.steps_remain);
+        let since =
+            since.or(selected.and_then(|(labelled, edited)| chart.metadata_written.max(Some(labelled.max(edited)))));
         self.is(State::Waiting, if chart.steps_remain { Reason::Queued } else { Reason::AwaitingController })
             .since(since)
     }
@@ -115,7 +137,11 @@ impl Delivery<'_> {
             Outcome::Deployed if release.keeps_old_values_until() > Some(self.now) => {
                 self.is(State::Failed, Reason::OldValuesKept)
             }
+            Outcome::Deployed if release.settings != self.chart.settings => {
+                self.is(State::Paused, Reason::SettingsNotPassedOn).since(self.chart.edited)
+            }
             Outcome::Deployed => Target::updated(&self.cluster.name).since(release.since),
+            Outcome::Pending => self.after(release, State::Updating, Reason::ReleasePending),
             Outcome::UnderWay => self.after(release, State::Updating, Reason::Deploying).saying(None),
             // Each resync fetches the chart again, so a repository outage fails releases that lack nothing.
             Outcome::Failed | Outcome::SecretUnreadable if deployed && self.chart.pins_a_version => {

@@ -7,7 +7,7 @@ use super::{
     reason::{Reason, outcome},
 };
 use crate::{
-    model::{IdSet, Name, Rollout, State, Target, Targets, digest},
+    model::{IdSet, Name, Rollout, State, Target, Targets, Time, digest},
     store::{Table, Unreadable},
     wire::Text,
 };
@@ -58,6 +58,21 @@ pub fn judge(rollout: &mut Rollout, table: &Table<ChildReader>, parent: View<'_>
         }
     }
     rollout.targets = Targets::Named(targets);
+}
+
+/// Only where the work is that of children which were created for the edit, as a StatefulSet's pods are, and no child
+/// can be paused. Their creation then dates the departure of the ones before them.
+pub fn last_activity(rollout: &Rollout, table: &Table<ChildReader>, edited: Option<Time>) -> Option<Time> {
+    let (rules, _) = table.reader().children;
+    let (mut latest, mut has_head) = (edited?, false);
+    for target in rollout.named_targets().iter().filter(|target| target.state != State::Waiting) {
+        let child = table.get(target.name.id())?.ok()?;
+        let is_work = target.state.is_work();
+        has_head |= is_work;
+        let last = if is_work { child.created.filter(|_| child.created >= edited)? } else { child.writes.status? };
+        latest = latest.max(last).max(child.writes.spec.unwrap_or(last));
+    }
+    (has_head && rules.states.iter().all(|rule| outcome(rule.state).0 != State::Paused)).then_some(latest)
 }
 
 /// `None` when a missing field leaves it open.

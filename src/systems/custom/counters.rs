@@ -18,7 +18,7 @@ pub struct Split {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Unready {
-    /// The change is still under way.
+    /// The change is still under way, or nothing works with it.
     Updating,
     /// The controller has called the change finished, so it is not what ails them.
     UpToDate,
@@ -47,6 +47,7 @@ impl Split {
             _ if old > 0 => Unready::Updating,
             Some(true) => Unready::Updating,
             Some(false) => Unready::UpToDate,
+            None if updated == 0 => Unready::Updating,
             None => Unready::InDoubt,
         };
         Some(Self { updated, unready, unready_are, failed, waiting: total - updated - failed - unready })
@@ -61,8 +62,8 @@ impl Split {
         }
     }
 
-    /// With `stale`, the counters are about an earlier spec.
-    pub fn counts(self, paused: bool, stale: bool) -> Counts {
+    /// With `stale`, the counters are about an earlier spec. With `was_whole`, all have been ready since the change.
+    pub fn counts(self, paused: bool, stale: bool, was_whole: bool) -> Counts {
         let unless_paused = |state| if paused { State::Paused } else { state };
         let waiting = unless_paused(State::Waiting);
         let mut counts = Counts::default();
@@ -71,7 +72,7 @@ impl Split {
             _ if stale => counts.add(waiting, false, self.unready),
             Unready::Updating => counts.add(unless_paused(State::Updating), false, self.unready),
             Unready::UpToDate => counts.add(State::NotReady, true, self.unready),
-            Unready::InDoubt => counts.add(State::NotReady, false, self.unready),
+            Unready::InDoubt => counts.add(State::NotReady, was_whole, self.unready),
         }
         counts.add(State::Failed, false, self.failed);
         counts.add(waiting, false, self.waiting);

@@ -1,11 +1,13 @@
 //! Cuts a user-defined kind's objects down to the fields that its entry names.
 
+use serde::{Deserialize, de::IgnoredAny};
+
 use super::{Definition, counters::Split, fields::Fields, format::Children, word::LabelKey};
 use crate::{
     model::{Header, Id, Name, Resource, Time, digest},
     store::Reader,
     systems::change::{Change, Delivery},
-    wire::{Meta, Raw, Undecodable},
+    wire::{Meta, Object, Raw, Undecodable, Writes},
 };
 
 #[derive(PartialEq)]
@@ -16,6 +18,8 @@ pub struct Parent {
     pub split: Option<Split>,
     /// One of the revision's paths matched, so that a lag can be told to be harmless.
     pub has_revision: bool,
+    pub observed_generation: Option<i64>,
+    pub edited: Option<Time>,
     pub change: Change,
 }
 
@@ -33,12 +37,14 @@ impl Reader for ParentReader {
         let (meta, fields) = plans.parent.read(raw)?;
         let view = self.0.view(&fields);
         let revision: Vec<_> = entry.revision.iter().flatten().map(|path| fields.hash(path)).collect();
-        let observed_generation = entry.observed_generation.as_ref().and_then(|path| view.number(path));
+        let observed_generation =
+            entry.observed_generation.as_ref().map_or_else(|| usual_observed_generation(raw), |path| view.number(path));
         let split = Split::of(entry, view);
         let change = Change::new(&meta, digest(&revision), observed_generation).seen_at(delivery(split));
         let has_revision = revision.iter().any(Option::is_some);
         let header = meta.header(kind.name);
-        Ok((meta, Parent { header, fields, split, has_revision, change }))
+        let edited = meta.spec_written();
+        Ok((meta, Parent { header, fields, split, has_revision, observed_generation, edited, change }))
     }
 
     /// A row is found by the resource's kind and a rollout by the entry's name, which may differ.
@@ -56,6 +62,16 @@ impl Reader for ParentReader {
     }
 }
 
+/// For an entry that names none. A value that is no integer is then not the user's mistake, and is passed over.
+fn usual_observed_generation(raw: Raw<'_>) -> Option<i64> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Status {
+        observed_generation: Option<i64>,
+    }
+    Some(raw.decode::<Object<IgnoredAny, Status>>().ok()?.status.observed_generation?.max(0))
+}
+
 fn delivery(split: Option<Split>) -> Delivery {
     split.map_or(Delivery::SomeLackIt, Split::delivery)
 }
@@ -66,6 +82,8 @@ pub struct Child {
     /// Hashed like `Header::uid`, where an owner reference has one.
     pub owner_uid: Option<u64>,
     pub deleting: bool,
+    pub created: Option<Time>,
+    pub writes: Writes,
     pub fields: Fields,
 }
 
@@ -85,7 +103,14 @@ impl Reader for ChildReader {
         let (meta, fields) = self.parent.plans.child.read(raw)?;
         let owner = meta.owner(self.parent.resource.kind).filter(|_| self.children.0.parent_label.is_none());
         let owner_uid = owner.filter(|owner| !owner.uid.is_empty()).map(|owner| digest(&owner.uid));
-        let child = Child { name: meta.name(self.resource().kind), owner_uid, deleting: meta.is_deleting(), fields };
+        let child = Child {
+            name: meta.name(self.resource().kind),
+            owner_uid,
+            deleting: meta.is_deleting(),
+            created: meta.created(),
+            writes: Writes::of(&meta),
+            fields,
+        };
         Ok((meta, child))
     }
 

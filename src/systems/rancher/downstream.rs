@@ -1,7 +1,8 @@
 //! A cluster as Rancher knows it: `clusters.management.cattle.io`.
 //!
-//! The object can hold a token and a kubeconfig, and its conditions can quote the agent's manifest.
-//! No field that could hold one is kept, and so no message either.
+//! The object can hold a token and a kubeconfig, and `AgentDeployed` can quote the agent's manifest.
+//! No field that could hold one is kept.
+//! <https://github.com/rancher/rancher/blob/59bd052/pkg/controllers/management/clusterdeploy/clusterdeploy.go>
 
 use serde::Deserialize;
 
@@ -17,7 +18,13 @@ pub const OWNED_LABEL: &str = "cluster-api.cattle.io/owned";
 pub const OWNER_LABEL: &str = "cluster-api.cattle.io/capi-cluster-owner";
 pub const OWNER_NAMESPACE_LABEL: &str = "cluster-api.cattle.io/capi-cluster-owner-ns";
 
-crate::reasons!(Reason: AgentDeploymentFailed ProvisioningFailed Disconnected Unhealthy);
+crate::reasons! {
+    Reason:
+    AgentDeploymentFailed "failed to deploy the agent"
+    ProvisioningFailed "failed to be provisioned"
+    Disconnected "disconnected"
+    Unhealthy "unhealthy"
+}
 
 pub fn workspace_rollout(workspace: &str) -> Name {
     Name::new(CLUSTER_AGENT.name, "", if workspace.is_empty() { "no-workspace" } else { workspace })
@@ -46,7 +53,11 @@ pub struct Downstream {
     pub failure: Option<Reason>,
     /// The image that it is to run in place of Rancher's setting.
     pub pinned_image: Option<Text>,
+    /// A person has pinned it.
+    pub has_override: bool,
     pub applied_image: Text,
+    /// Why it is not healthy.
+    pub message: Option<Message>,
     /// The latest change to any of the conditions behind these.
     pub changed: Option<Time>,
     health_changed: Option<Time>,
@@ -119,6 +130,8 @@ impl Reader for DownstreamReader {
         } else {
             is_false(provisioned).then_some(Reason::ProvisioningFailed)
         };
+        let has_override = !spec.agent_image_override.is_empty();
+        let faults = [provisioned, ready, connected].into_iter().flatten().filter(|condition| !condition.is_true());
         let image = [spec.agent_image_override, spec.desired_agent_image].into_iter().find(|image| !image.is_empty());
         let downstream = Downstream {
             name: metadata.name(MANAGEMENT_CLUSTERS.kind),
@@ -131,6 +144,8 @@ impl Reader for DownstreamReader {
             reconciling: status.ready_reconciling == Some(true),
             failure,
             pinned_image: image.filter(|image| *image != "fixed"),
+            has_override,
+            message: Message::joined(&Vec::from_iter(faults.filter_map(Condition::message))),
             applied_image: status.agent_image,
             changed: [ready, connected, agent_deployed, provisioned].into_iter().filter_map(since).max(),
             health_changed: since(ready).max(since(connected)),

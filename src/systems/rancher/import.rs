@@ -1,4 +1,5 @@
 //! ClusterImport: whether the Cluster API clusters of a namespace that are marked for import have joined Rancher.
+//! <https://github.com/rancher/turtles/blob/b2e1223/internal/controllers/import_controller.go>
 
 use serde::de::IgnoredAny;
 
@@ -13,7 +14,13 @@ use crate::{
     wire::{Condition, Meta, Object, Raw, Undecodable},
 };
 
-crate::reasons!(Reason: AwaitingTurtles Joining RemovedFromRancher ControlPlaneNotReady);
+crate::reasons! {
+    Reason:
+    AwaitingTurtles "not yet created in Rancher by Turtles"
+    Joining "without a connected agent"
+    RemovedFromRancher "removed from Rancher"
+    ControlPlaneNotReady "without a ready control plane"
+}
 
 pub const IMPORT_LABEL: &str = "cluster-api.cattle.io/rancher-auto-import";
 const TURTLES_FINALIZER: &str = "capicluster.turtles.cattle.io";
@@ -28,6 +35,7 @@ pub struct Candidate {
     removed: bool,
     control_plane_up: bool,
     control_plane_changed: Option<Time>,
+    why_unready: Option<Message>,
     /// No earlier than when Turtles added its finalizer.
     taken_on: Option<Time>,
 }
@@ -61,7 +69,7 @@ pub fn evaluate(rancher: &Rancher, id: Id) -> Option<Rollout> {
         if links().any(|link| link.is_err()) || (is_open && matches!(namespace, Some(Err(_)))) {
             targets.push(Target::unreadable(&candidate.name));
         } else if let Some(link) = link {
-            targets.push(candidate.linked(link).saying(Message::own(link.name.name()).as_ref()));
+            targets.push(candidate.linked(link));
         } else if candidate.mark.unwrap_or(marking.is_some()) {
             targets.push(candidate.unlinked(marking));
         }
@@ -96,11 +104,13 @@ impl Candidate {
         if link.health == Health::Healthy {
             return Target::updated(&self.name).since(link.changed);
         }
-        match link.failed(&self.name) {
+        let target = match link.failed(&self.name) {
             Some(failed) => failed,
             None if link.has_joined => link.not_ready(&self.name),
             None => self.importing(Reason::Joining, link.created),
-        }
+        };
+        let message = Message::joined(target.message.iter().chain(&link.message));
+        target.saying(message.as_ref())
     }
 
     /// Turtles does nothing while the control plane is down.
@@ -108,7 +118,9 @@ impl Candidate {
         if self.control_plane_up {
             Target::new(&self.name, State::Updating, reason).since(since.max(since.and(self.control_plane_changed)))
         } else {
-            Target::new(&self.name, State::NotReady, Reason::ControlPlaneNotReady).since(self.control_plane_changed)
+            Target::new(&self.name, State::NotReady, Reason::ControlPlaneNotReady)
+                .since(self.control_plane_changed)
+                .saying(self.why_unready.as_ref())
         }
     }
 }
@@ -129,7 +141,9 @@ impl Reader for CandidateReader {
     }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Candidate), Undecodable> {
-        let CapiCluster { metadata, status, .. } = raw.decode()?;
+        let cluster: CapiCluster = raw.decode()?;
+        let why_unready = cluster.why_unready();
+        let CapiCluster { metadata, status, .. } = cluster;
         let conditions = ["ControlPlaneAvailable", "ControlPlaneReady"].map(|name| status.conditions.find(name));
         let conditions = || conditions.into_iter().flatten();
         let has_finalizer = metadata.finalizers.iter().any(|finalizer| *finalizer == TURTLES_FINALIZER);
@@ -139,6 +153,7 @@ impl Reader for CandidateReader {
             removed: metadata.annotations.has("imported"),
             control_plane_up: conditions().any(Condition::is_true) || status.control_plane_ready == Some(true),
             control_plane_changed: conditions().filter_map(Condition::since).max(),
+            why_unready,
             taken_on: metadata.metadata_written().filter(|_| has_finalizer),
         };
         Ok((metadata, candidate))

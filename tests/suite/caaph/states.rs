@@ -319,6 +319,11 @@ fn a_fork_s_steps_limit_concurrency_and_leave_work() {
     let mut fleet = Fleet::settled(&["a", "b", "c"]);
     for (size, limit) in [(json!(2), Some(2)), (json!("34%"), Some(2)), (json!("1%"), Some(1)), (json!("many"), None)] {
         fleet.edit(json!({"rolloutStepSize": size}));
+        fleet.pass("UpToDate");
+        let completed = "HelmReleaseProxiesRolloutCompleted";
+        fleet.change_chart(|chart, now| with_condition(chart, completed, true, "", "", now));
+        assert_eq!(fleet.world.report(KIND, ROLLOUT).max_concurrent, None, "an upgrade has no steps");
+        fleet.change_chart(|chart, now| with_condition(chart, completed, false, "", "", now));
         assert_eq!(fleet.world.report(KIND, ROLLOUT).max_concurrent, limit);
     }
     fleet.pass("UpToDate");

@@ -127,7 +127,7 @@ fn a_commit_that_has_not_become_a_bundle_is_not_complete() {
     let stalled = json!([{"type": "Stalled", "status": "True", "message": "no such chart", "lastUpdateTime": now}]);
     for (status, standing) in [
         (json!({"commit": "c1", "gitJobStatus": "Current", "conditions": stalled}), "complete 2/2: 2 updated"),
-        (json!({"commit": "c2", "gitJobStatus": "InProgress"}), "progressing 0/2: 2 waiting"),
+        (json!({"commit": "c2", "gitJobStatus": "InProgress"}), "stalled 0/2: 2 waiting"),
         (json!({"commit": "c2", "gitJobStatus": "Failed", "conditions": stalled}), "stalled 0/2: 2 waiting"),
         (json!({"commit": "c1", "conditions": failing("GitPolling", "no such host", now)}), "stalled 2/2: 2 updated"),
     ] {

@@ -159,7 +159,8 @@ fn a_dead_node_autoscaling_deletion_and_undated_work_stay_quiet() {
         world.advance(minutes(5));
         assert_phase_across_restart(&mut world, Phase::Progressing);
         let was_whole = json!({"status": {"configuration": {"name": "rendered-worker-b"}}});
-        report(&mut world, [machines, machines, machines - 1, 1, 0], was_whole);
+        let settled = pool("b", [machines, machines, machines - 1, 1, 0], world.now);
+        world.put(&POOLS, &written(&edit(&settled, was_whole), world.now, world.now));
         world.advance(minutes(300));
         assert_phase_across_restart(&mut world, Phase::Complete);
     }
