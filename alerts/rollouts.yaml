@@ -107,6 +107,9 @@ groups:
             No progress for at least {{ .Value | humanizeDuration }}. {{ end -}}
             {{ range printf "max by (reason) (fleet_rollout_error{%s})" $of | query | sortByLabel "reason" -}}
             Error: {{ .Labels.reason }}. {{ end -}}
+            {{ range printf "max by (reason) (fleet_rollout_blocked{%s}) unless on (reason) fleet_rollout_error{%[1]s}"
+            $of | query | sortByLabel "reason" -}}
+            Cause: {{ .Labels.reason }}. {{ end -}}
             {{ range printf "max(fleet_rollout_generation_lag{%s}) > 0" $of | query -}}
             Generations not yet observed: {{ .Value | printf "%.0f" }}. {{ end -}}
             {{ $blockers := printf "min by (target, state, reason) (fleet_rollout_blocker_since_timestamp_seconds{%s, state=~%%q})" $of -}}

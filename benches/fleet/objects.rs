@@ -3,7 +3,7 @@
 use rollout_exporter::{
     model::Resource,
     systems::{
-        karpenter::{NODE_CLAIMS, NODE_POOLS},
+        karpenter::{EVENTS, NODE_CLAIMS, NODE_POOLS},
         node::NODES,
         sveltos::{CLUSTER_PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
     },
@@ -118,6 +118,18 @@ pub fn node_pool(nodes: usize) -> Fleet {
             batch(&NODES, node, nodes, 1),
         ],
     }
+}
+
+/// Ten for each node, and each of a sort that the exporter asks for and keeps.
+pub fn with_events(mut pool: Fleet) -> Fleet {
+    let event = json!({
+        "metadata": {"name": "general-@A.@B", "namespace": "default"},
+        "involvedObject": {"kind": "NodeClaim", "name": "general-@A"},
+        "reason": "DisruptionBlocked", "lastTimestamp": APPLIED,
+        "message": "Pdb prevents pod evictions (PodDisruptionBudget=[team-@A/database])",
+    });
+    pool.batches.push(batch(&EVENTS, event, pool.targets, 10));
+    pool
 }
 
 /// `outer * inner` copies of the template, with their two indices in place of `@A` and `@B`.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     Options,
     figures::Figures,
-    objects::{Batch, Fleet, node_pool, sveltos},
+    objects::{Batch, Fleet, node_pool, sveltos, with_events},
     subject::Subject,
 };
 
@@ -23,6 +23,7 @@ pub fn measure(options: &Options) {
         ("500,000 targets", sveltos(1000, 500, 60)),
         ("10,000 rollouts of 5 targets", sveltos(10_000, 5, 60)),
         ("one NodePool of 10,000 nodes", node_pool(10_000)),
+        ("the same with 100,000 Events", with_events(node_pool(10_000))),
         ("1,000 targets with specs of 500 KB", sveltos(2, 500, 11_000)),
     ];
     let mut figures = Figures::default();
@@ -70,7 +71,8 @@ fn answer(batches: &[Batch], mut client: &TcpStream) -> io::Result<()> {
     let mut output = BufWriter::with_capacity(64 << 10, client);
     if let Some(batch) = batches.iter().find(|batch| path.contains(&format!("/{}?", batch.resource.plural))) {
         output.write_all(br#"{"metadata":{"resourceVersion":"1"},"items":["#)?;
-        for index in 0..batch.count {
+        let count = if path.contains("AwaitingVolumeDetachment") { 0 } else { batch.count };
+        for index in 0..count {
             write!(output, "{}{}", if index > 0 { "," } else { "" }, (batch.make)(index).1)?;
         }
         return output.write_all(b"]}");

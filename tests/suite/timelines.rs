@@ -2,6 +2,7 @@
 //! Each is written once, and serves the golden files, promtool and the restart property.
 
 mod api_server;
+mod causes;
 mod golden;
 mod player;
 mod restart;

@@ -24,6 +24,8 @@ systems:
 kinds: []
 # Reads only these namespaces, with a Role in each. Kinds that need a cluster-wide read are left out.
 namespaces: []
+# Names the pods and budgets that block a drain. The role then lists every pod, which exposes their specs.
+explainDrains: false
 # Kinds of your own: the `kinds` list of a --config file. The role grows to match.
 customKinds: []
 # Object labels to show in fleet_rollout_labels, and to put on alerts for routing.

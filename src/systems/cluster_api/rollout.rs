@@ -119,6 +119,7 @@ fn name_targets(
     let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
     let is_short = awaits_replacements(pool, shortfall, machines, targets.len());
     rollout.unfinished = hears_of_more || is_short;
+    rollout.obstacles.extend(hears_of_more.then(|| Fault::new(PoolFault::StillRollingOut, None)));
     // With no old Machine left to retire, as in a new cluster, each one that starts to work is progress.
     if is_short && machines.iter().all(|machine| desired.is_current(machine)) {
         rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.has_worked.became(true)).max();

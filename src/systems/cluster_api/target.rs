@@ -28,6 +28,7 @@ crate::reasons! {
     PreflightCheckFailed "a preflight check fails"
     TopologyFailed "the cluster's topology cannot be reconciled"
     UpgradePending "the cluster's version has not been passed on to it"
+    StillRollingOut "it reports a rollout, although no Machine looks outdated"
     MachineStuck "a Machine is in the way"
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CLUSTER_OPERATORS, CLUSTER_VERSIONS, POOLS, operator::MACHINE_CONFIG};
+use super::{CLUSTER_OPERATORS, CLUSTER_VERSIONS, MACHINE_CONFIGS, POOLS, operator::MACHINE_CONFIG};
 use crate::{
     model::{Deadline, Time},
     systems::demo::DemoFleet,
@@ -28,13 +28,13 @@ const WORKERS: u64 = 12;
 const WORKER_SECONDS: u64 = 12;
 
 pub fn play(fleet: &mut DemoFleet) {
-    update(fleet);
-    workers(fleet);
-    fleet.put(&POOLS, pool("master", 4, [3, 3, 0]));
+    let release = update(fleet);
+    workers(fleet, &release);
+    put_pool(fleet, pool("master", 4, [3, 3, 0]), &release);
 
     let mut paused = pool("infra", 6, [3, 0, 0]);
     paused["spec"]["paused"] = true.into();
-    fleet.put(&POOLS, paused);
+    put_pool(fleet, paused, &release);
 
     let mut broken = pool("gpu", 3, [2, 2, 0]);
     broken["metadata"]["annotations"] = json!({Deadline::ANNOTATION: "off"});
@@ -43,11 +43,11 @@ pub fn play(fleet: &mut DemoFleet) {
         "status": "True",
         "message": "Failed to render configuration for pool gpu: parsing Ignition config failed: unknown version",
     }]);
-    fleet.put(&POOLS, broken);
+    put_pool(fleet, broken, &release);
 }
 
-/// A new patch release every four minutes. One operator has been degraded since the last.
-fn update(fleet: &mut DemoFleet) {
+/// A new patch release every four minutes. One operator has been degraded since the last. Returns its version.
+fn update(fleet: &mut DemoFleet) -> String {
     let cycle = fleet.cycle(240, 4 * OPERATOR_SECONDS + 1);
     let [old, new] = [0, 1].map(|step| format!("4.19.{}", 7 + cycle.round + step));
     let finished = cycle.elapsed / OPERATOR_SECONDS;
@@ -79,17 +79,26 @@ fn update(fleet: &mut DemoFleet) {
         "status": {"observedGeneration": generation, "desired": {"version": new}, "history": history},
     });
     fleet.put(&CLUSTER_VERSIONS, version);
+    new
 }
 
 /// A new configuration every three minutes, one node at a time.
-fn workers(fleet: &mut DemoFleet) {
+fn workers(fleet: &mut DemoFleet, release: &str) {
     let cycle = fleet.cycle(180, 5 * WORKER_SECONDS);
     let updated = (cycle.elapsed / WORKER_SECONDS).min(WORKERS);
     let mut workers = pool("worker", cycle.round + 5, [WORKERS, updated, u64::from(updated < WORKERS)]);
     let status_write = json!({"time": cycle.at(updated * WORKER_SECONDS), "fieldsV1": {"f:status": {}}});
     workers["metadata"]["managedFields"] = json!([status_write]);
     workers["status"]["conditions"] = json!([condition("Updated", updated == WORKERS, cycle.began)]);
-    fleet.put(&POOLS, workers);
+    put_pool(fleet, workers, release);
+}
+
+/// Its configuration counts as rendered for the release, or every pool would only ever wait for the update.
+fn put_pool(fleet: &mut DemoFleet, pool: Value, release: &str) {
+    let annotations = json!({"machineconfiguration.openshift.io/release-image-version": release});
+    let metadata = json!({"name": pool["spec"]["configuration"]["name"], "annotations": annotations});
+    fleet.put(&MACHINE_CONFIGS, json!({"metadata": metadata}));
+    fleet.put(&POOLS, pool);
 }
 
 fn condition(r#type: &str, holds: bool, since: Time) -> Value {

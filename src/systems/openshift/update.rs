@@ -20,6 +20,7 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
     let mut rollout = Rollout {
         unfinished: is_running || cluster.pending_request.is_some() || cluster.is_loading,
         error: cluster.error.clone(),
+        obstacles: cluster.obstacle.clone().into_iter().collect(),
         observed: cluster.observed_generation.map(Observed::At),
         // A retarget is a new spec once it is accepted. A refused one must not end a stall.
         revision: digest((&cluster.desired, cluster.pending_request.filter(|_| !is_running))),
@@ -40,6 +41,9 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
     let unreadable = operators.iter().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
     let targets: Vec<_> = counted().map(|operator| operator.target(cluster, update, now)).chain(unreadable).collect();
     let remaining: Vec<_> = targets.iter().filter(|target| !target.is_up_to_date()).collect();
+    if targets.iter().any(Target::is_blocker) {
+        rollout.obstacles.clear();
+    }
     if matches!(remaining[..], [only] if only.name.name() == MACHINE_CONFIG) {
         rollout.default_deadline = MACHINE_CONFIG_DEADLINE;
     }

@@ -16,6 +16,7 @@ crate::reasons! {
     ReleaseRefused "the requested release was refused"
     InvalidRequest "the requested update is invalid"
     UpdateFailing "the update is failing"
+    StillApplying "the cluster version operator is still applying the release"
 }
 
 #[derive(PartialEq)]
@@ -32,6 +33,8 @@ pub struct ClusterVersion {
     pub is_loading: bool,
     pub refused_since: Option<Time>,
     pub error: Option<Fault>,
+    /// For when no operator accounts for an update that goes on.
+    pub obstacle: Option<Fault>,
     pub writes: Writes,
 }
 
@@ -165,6 +168,8 @@ impl Reader for VersionReader {
             is_loading: acceptance.is_some_and(|condition| condition.status == "Unknown"),
             refused_since: refusal.and_then(Condition::since),
             error: faults.into_iter().find_map(|(reason, cause)| Some(Fault::new(reason, cause?.message()))),
+            obstacle: is_running
+                .then(|| Fault::new(Error::StillApplying, conditions.find("Progressing").and_then(Condition::message))),
             writes: Writes::of(&metadata),
         };
         Ok((metadata, version))

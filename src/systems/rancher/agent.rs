@@ -116,7 +116,7 @@ impl Reader for SettingReader {
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Image), Undecodable> {
         let Setting { metadata, value, default } = raw.decode()?;
-        let written = metadata.last_written().or(metadata.spec_written());
+        let written = metadata.last_written();
         Ok((metadata, Image { name: if value.is_empty() { default } else { value }, written }))
     }
 

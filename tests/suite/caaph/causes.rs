@@ -44,7 +44,6 @@ fn new_error_text_in_the_old_style_does_not_hide_a_stall() {
 #[test]
 fn a_selected_cluster_without_a_release_is_dated_by_its_labels() {
     let mut fleet = Fleet::settled(&["a"]);
-    fleet.join("b");
     let labelled = json!([{"time": fleet.world.now, "fieldsV1": {"f:metadata": {}}}]);
     fleet.patch_cluster("b", json!({"metadata": {"managedFields": labelled}}));
     fleet.wait(31);

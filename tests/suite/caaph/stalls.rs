@@ -74,7 +74,7 @@ fn neither_newcomers_nor_idle_edits_hide_a_stuck_cluster() {
         fleet.wait(7);
         let name = format!("new-{number}");
         fleet.join(&name);
-        fleet.edit(json!({"options": {"timeout": format!("{number}m")}, "rolloutStepSize": number}));
+        fleet.edit(json!({"rolloutStepSize": number}));
         fleet.wait(1);
         fleet.attempt(&name, deployed);
         fleet.pass("UpToDate");

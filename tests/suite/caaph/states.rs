@@ -41,22 +41,22 @@ fn ready_on_the_old_chart_is_not_updated() {
 }
 
 #[test]
-fn fields_that_are_never_copied_are_not_waited_for() {
+fn fields_that_are_never_copied_are_held_and_not_waited_for() {
     let mut fleet = Fleet::settled(&["a"]);
     fleet.edit(
         json!({"options": {"wait": true}, "credentials": {"key": "k"}, "tlsConfig": {"insecureSkipTLSVerify": true}}),
     );
-    fleet.expect("progressing 1/1: 1 updated");
+    fleet.expect("progressing 0/1: 1 paused");
     assert_eq!(fleet.world.report(KIND, ROLLOUT).generation_lag(), Some(1));
     fleet.pass("UpToDate");
-    fleet.expect("complete 1/1: 1 updated");
+    fleet.expect("held 0/1: 1 paused");
 }
 
 #[test]
 fn each_ending_of_an_attempt_in_both_condition_styles() {
     let of_helm = [
         ("PreparingToHelmInstall", "", (Updating, "Deploying")),
-        ("HelmReleasePending", "", (Updating, "Deploying")),
+        ("HelmReleasePending", "", (Updating, "ReleasePending")),
         (HELM_FAILED, "chart \"cni\" version \"2.0.0\" not found", (Failed, "DeploymentFailed")),
         (HELM_FAILED, UNREACHABLE, (NotReady, "ClusterUnreachable")),
         ("SomethingNewFailed", "", (Failed, "DeploymentFailed")),

@@ -88,7 +88,7 @@ fn a_paused_cluster_with_nothing_to_date_its_values_is_not_up_to_date() {
 #[test]
 fn an_edit_beside_the_template_outdates_nobody() {
     let mut fleet = Fleet::settled_with(template(1400), &["a"]);
-    fleet.edit(json!({"options": {"wait": true}}));
+    fleet.edit(json!({"rolloutStepSize": 1}));
     assert_eq!(fleet.standing(), "progressing 1/1: 1 updated");
 }
 

@@ -78,7 +78,7 @@ fn the_daemonset_example() {
         &[
             (json!({}), "complete 3/3: 3 updated"),
             (json!({"status": status(2, 2)}), "progressing 1/3: 1 updated, 1 updating, 1 waiting"),
-            (json!({"status": status(3, 2)}), "held 2/3: 2 updated, 1 notReady"),
+            (json!({"status": status(3, 2)}), "complete 3/3: 2 updated, 1 notReady"),
             (json!({"status": {"desiredNumberScheduled": 4}}), "progressing 3/4: 3 updated, 1 waiting"),
             (
                 json!({"spec": {"updateStrategy": {"type": "OnDelete"}}, "status": status(1, 3)}),
@@ -190,7 +190,7 @@ fn any_counters_sum_to_the_total_and_any_damage_is_survived() {
         world.put(definition.resource, &object);
         let counts = world.report("App", "ns/web").counts.unwrap();
         assert_eq!((counts.total(), counts[State::Failed]), (size, failed.min(size)));
-        assert!(counts.up_to_date() <= current.min(ready));
+        assert!(counts[State::Updated] <= current.min(ready) && counts.up_to_date() <= current);
 
         world.put(definition.resource, &damaged(&object, &mut random));
         assert!(world.find("App", "ns/web").is_some());

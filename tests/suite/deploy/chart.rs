@@ -34,8 +34,10 @@ fn watched(manifests: &Manifests) -> BTreeSet<String> {
     };
     let selection =
         Selection::of(&systems::built_in(), &flag("--systems="), &flag("--kinds="), &flag("--namespace=")).unwrap();
-    let resources = selection.kinds.iter().flat_map(|kind| kind.resources());
-    resources
+    let inputs = selection.kinds.iter().flat_map(|kind| kind.inputs);
+    inputs
+        .filter(|input| !input.is_sensitive && input.query.namespace.is_none())
+        .map(|input| input.resource)
         .filter(|resource| resource.namespaced || selection.namespaces.is_empty())
         .map(ToString::to_string)
         .collect()
@@ -45,7 +47,11 @@ fn watched(manifests: &Manifests) -> BTreeSet<String> {
 fn the_role_grants_exactly_what_is_watched() {
     let choices = [
         (json!({}), "nodepools.karpenter.sh", "clusters.management.cattle.io"),
-        (json!({"systems": {"rancher": true, "karpenter": false}}), "clusters.management.cattle.io", "nodes"),
+        (
+            json!({"systems": {"rancher": true, "karpenter": false}}),
+            "clusters.management.cattle.io",
+            "nodepools.karpenter.sh",
+        ),
         (json!({"kinds": ["NodePool", "Profile"]}), "nodes", "bundles.fleet.cattle.io"),
     ];
     for (values, included, excluded) in choices {
@@ -68,6 +74,20 @@ fn the_role_grants_exactly_what_is_watched() {
     let manifests = render(json!({"customKinds": custom_kinds(), "kinds": ["Release", "Policy"]}));
     let expected = ["ingresses.sites.example.com", "policies.example.com", "releases.example.com"];
     assert_eq!(Vec::from_iter(granted(manifests.one("ClusterRole"))), expected);
+}
+
+#[test]
+fn events_are_granted_in_one_namespace_and_pods_only_on_request() {
+    let manifests = render(json!({}));
+    let role = manifests.one("Role");
+    assert_eq!((&role["metadata"]["namespace"], granted(role)), (&json!("default"), ["events".to_owned()].into()));
+    assert!(!manifests.text.contains("\"pods\"") && !manifests.text.contains("\"machineconfigs\""));
+    assert!(render(json!({"systems": {"karpenter": false}})).all("Role").is_empty());
+
+    let manifests = render(json!({"explainDrains": true}));
+    let rules = manifests.one("ClusterRole")["rules"].as_array().unwrap();
+    assert!(rules.contains(&json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]})));
+    assert!(manifests.arguments().contains(&"--explain-drains"));
 }
 
 #[test]

@@ -82,6 +82,7 @@ fn each_way_of_installing_is_admitted_and_can_read_all_that_it_needs() {
     install_every_crd(&control_plane);
 
     let plain = Manifests::parse(run(program("kustomize").arg("build").arg(project_path("deploy/manifests")), ""));
+    assert!(["Role", "RoleBinding"].iter().all(|kind| plain.one(kind)["metadata"]["namespace"] == "default"));
     assert_eq!(deploy(&control_plane, &plain), systems_where(|kind| kind.system != "rancher", &[]));
 
     let on = json!({"enabled": true});
@@ -100,4 +101,29 @@ fn each_way_of_installing_is_admitted_and_can_read_all_that_it_needs() {
     let tenant = json!({"namespaces": ["blue", "green"], "customKinds": custom_kinds()});
     let synced = deploy(&control_plane, &Manifests::render("blue", &tenant));
     assert_eq!(synced, systems_where(Kind::fits_in_a_namespace, &["acme"]));
+}
+
+/// What the chart of the first release grants, with every system on.
+const FIRST_ROLE: &str = "bundles clusteroperators clusterprofiles clusters clustersummaries clusterversions \
+    helmchartproxies helmreleaseproxies kubeadmcontrolplanes machineconfigpools machinedeployments machines namespaces \
+    nodeclaims nodepools nodes profiles settings sveltosclusters";
+
+#[test]
+fn the_role_of_the_first_release_blinds_nothing() {
+    let control_plane = ControlPlane::start();
+    install_every_crd(&control_plane);
+    create_restricted_namespace(&control_plane, "monitoring");
+    // That role has Nodes only for Karpenter.
+    for (karpenter, lacking) in [(true, ""), (false, "nodes")] {
+        let values = json!({"fullnameOverride": format!("old-{karpenter}"), "systems": {"rancher": true, "karpenter": karpenter}});
+        let mut text = Manifests::render("monitoring", &values).text;
+        for resource in built_in_kinds().iter().flat_map(|kind| kind.resources()) {
+            if resource.plural == lacking || FIRST_ROLE.split(' ').all(|plural| plural != resource.plural) {
+                text = text.replace(&format!("{:?}", resource.plural), "\"nothing\"");
+            }
+        }
+        let mut expected = systems_where(|_| true, &[]);
+        expected.retain(|system| karpenter || system != "karpenter");
+        assert_eq!(deploy(&control_plane, &Manifests::parse(text)), expected);
+    }
 }

@@ -95,10 +95,12 @@ fn each_dump_gives_the_states_that_were_derived_from_it() {
         for (rollout, states) in pools.chain([("version", &derived["proposed_operator_states"])]) {
             for state in ["updated", "updating", "waiting", "failed", "paused", "notReady", "unknown"] {
                 let derived = |state: &str| states[state.replace("notReady", "not_ready")].as_f64().unwrap_or(0.0);
+                let queue =
+                    if dump == "4.14.1-paused-worker-pool" && rollout == "worker" { "paused" } else { "waiting" };
                 // They were derived from the pools' counters, which know nothing of a release before it is rendered.
                 let wanted = match (state, rollout != "version" && is_early(&dump, &expected["upstream"])) {
                     ("updated", true) => 0.0,
-                    ("waiting", true) => derived("waiting") + derived("updated"),
+                    (_, true) if state == queue => derived(state) + derived("updated"),
                     _ => derived(state),
                 };
                 assert_eq!(count(&samples, rollout, state), Some(wanted), "{state} of {rollout} in {dump}");

@@ -10,7 +10,8 @@
 {{- end -}}
 
 {{/*
-What the values choose, as YAML: `systems`, `kinds`, whether those are `narrowed` within a system, and `resources` by group.
+What the values choose, as YAML: `systems`, `kinds`, whether those are `narrowed` within a system, `resources` by group,
+and those that are read in one `fixedNamespaces` only.
 Both the arguments and the role are made from it, so they cannot disagree.
 */}}
 {{- define "rollout-exporter.selection" -}}
@@ -34,13 +35,16 @@ Both the arguments and the role are made from it, so they cannot disagree.
 {{- $systems := list -}}
 {{- $kinds := list -}}
 {{- $groups := dict -}}
+{{- $fixed := dict -}}
 {{- range $candidates -}}
   {{- if and (or (not $.Values.kinds) (has .name $.Values.kinds)) (or (not $.Values.namespaces) .fitsInANamespace) -}}
     {{- $systems = append $systems .system -}}
     {{- $kinds = append $kinds .name -}}
     {{- range .resources -}}
-      {{- /* A Role cannot grant an optional resource that has no namespace. */ -}}
-      {{- if or .namespaced (not $.Values.namespaces) -}}
+      {{- if .namespace -}}
+        {{- $_ := set $fixed .namespace (append (get $fixed .namespace | default list) (pick . "group" "plural") | uniq) -}}
+      {{- else if or .namespaced (not $.Values.namespaces) -}}
+        {{- /* That leaves out an optional resource with no namespace, which a Role cannot grant. */ -}}
         {{- $_ := set $groups .group (append (get $groups .group | default list) .plural | uniq | sortAlpha) -}}
       {{- end -}}
     {{- end -}}
@@ -55,5 +59,5 @@ Both the arguments and the role are made from it, so they cannot disagree.
 {{- if not $kinds -}}
   {{- fail "nothing to report: turn on one of `systems`, add `customKinds`, or clear `namespaces`" -}}
 {{- end -}}
-{{- dict "systems" ($systems | uniq | sortAlpha) "kinds" $kinds "narrowed" $narrowed "resources" $groups | toYaml -}}
+{{- dict "systems" ($systems | uniq | sortAlpha) "kinds" $kinds "narrowed" $narrowed "resources" $groups "fixedNamespaces" $fixed | toYaml -}}
 {{- end -}}

@@ -49,6 +49,9 @@ spec:
             {{- range .Values.namespaces }}
             - --namespace={{ . }}
             {{- end }}
+            {{- if .Values.explainDrains }}
+            - --explain-drains
+            {{- end }}
             {{- with .Values.labelAllowlist }}
             - --label-allowlist={{ join "," . }}
             {{- end }}
