@@ -28,11 +28,10 @@ pub struct Raw<'a> {
 impl Raw<'_> {
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, Undecodable> {
         // Checking the encoding once is cheaper than having each string checked.
-        let decoded =
-            str::from_utf8(self.json).map_or_else(|_| serde_json::from_slice(self.json), serde_json::from_str);
-        decoded.map_err(|_| {
+        let text = str::from_utf8(self.json).map_or_else(|_| String::from_utf8_lossy(self.json), Into::into);
+        serde_json::from_str(&text).map_err(|_| {
             // Tracking the path is slow, so it is left to a second pass.
-            let mut deserializer = serde_json::Deserializer::from_slice(self.json);
+            let mut deserializer = serde_json::Deserializer::from_str(&text);
             let failure = serde_path_to_error::deserialize::<_, T>(&mut deserializer).err();
             let path = failure.iter().flat_map(|failure| failure.path());
             // Deeper keys can be the user's own, inside a spec.

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use internment::ArcIntern;
 use serde::Deserialize;
 
 use super::{NODE_CLAIMS, NODES};
@@ -37,6 +38,12 @@ pub struct Event {
     pub subject: Id,
     pub at: Time,
     pub block: Block,
+    pub words: ArcIntern<Words>,
+}
+
+/// Shared, since Karpenter says the same of many nodes and says it again.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Words {
     pub names: Option<Message>,
     /// Only where it says more than the names do.
     pub message: Option<Message>,
@@ -93,8 +100,10 @@ impl Wire {
             subject: Id::of(kind, "", name),
             at: self.last_timestamp.0.or(self.event_time.0).or(self.metadata.created())?,
             block,
-            names,
-            message: says_more.then(|| Message::upstream(&self.message)).flatten(),
+            words: ArcIntern::new(Words {
+                names,
+                message: says_more.then(|| Message::upstream(&self.message)).flatten(),
+            }),
         })
     }
 }

@@ -137,7 +137,7 @@ impl<'a> Member<'a> {
         let is_lifted = |block| self.claim.has_grace_period && matches!(block, Block::ProtectedPod | Block::PodBudget);
         let events = self.events.iter().copied().filter(|event| event.expires() > now && !is_lifted(event.block));
         let events = events.filter(|event| (event.block == Block::Volumes) == self.claim.awaits_volumes);
-        events.max_by_key(|event| (event.block != Block::Other, event.at, event.block, &event.names, &event.message))
+        events.max_by_key(|event| (event.block != Block::Other, event.at, event.block, &*event.words))
     }
 
     pub fn target(&self, queue: &Queue, is_overdue: bool, now: Time) -> Target {
@@ -154,7 +154,7 @@ impl<'a> Member<'a> {
             let is = |reason| target(State::Updating, reason).since(picked.and(not_before(picked)));
             return match node {
                 _ if claim.awaits_volumes => is(Reason::AwaitingVolumeDetachment)
-                    .held_up_by(self.block(now).and_then(|event| event.names.as_ref())),
+                    .held_up_by(self.block(now).and_then(|event| event.words.names.as_ref())),
                 Some(node) if claim.deleting && !claim.drained => {
                     is(Reason::Draining).draining(&node.name, DrainStage::KarpenterEvicting)
                 }
@@ -202,9 +202,9 @@ impl<'a> Member<'a> {
         if let Some(event) = self.block(now) {
             let is_next = queued.reason == Reason::Queued;
             let instead = |state, reason| {
-                Target::new(&queued.name, state, reason).since(queued.since).held_up_by(event.names.as_ref())
+                Target::new(&queued.name, state, reason).since(queued.since).held_up_by(event.words.names.as_ref())
             };
-            let message = event.message.as_ref().or(queued.message.as_ref()).cloned();
+            let message = event.words.message.as_ref().or(queued.message.as_ref()).cloned();
             queued = match event.block {
                 Block::ProtectedPod => instead(State::Paused, Reason::PodDoNotDisrupt),
                 Block::PodBudget if is_next => instead(State::Waiting, Reason::EvictionBlocked),

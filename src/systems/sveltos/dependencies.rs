@@ -73,7 +73,7 @@ impl Prerequisites {
                 // The controller asks no more than this.
                 Some(summary) if summary.provisioned => done,
                 _ if profile.matching.contains(cluster) => {
-                    let may_have_resumed = summary.is_none_or(|it| it.problem.is_none() && it.awaited.is_none());
+                    let may_have_resumed = summary.is_none_or(|it| it.problem().is_none() && it.awaited().is_none());
                     Wait { progress, may_have_resumed, ..own }.and(self.wait(profile, cluster.id()))
                 }
                 _ => own,

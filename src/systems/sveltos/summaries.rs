@@ -84,7 +84,7 @@ impl<'a> Summaries<'a> {
 /// The rest only keeps the order of arrival from deciding.
 fn precedence(summary: &Summary, profile: &Profile) -> impl Ord + use<> {
     let is_current = summary.fingerprint == profile.fingerprint;
-    let problem = summary.problem.as_ref().map(|problem| (Reverse(problem.kind), problem.rival));
-    let holdups = (summary.paused, summary.awaited.clone(), summary.deferred, summary.suspended, !summary.confirmed);
+    let problem = summary.problem().map(|problem| (Reverse(problem.kind), problem.rival));
+    let holdups = (summary.paused, summary.awaited().cloned(), summary.deferred, summary.suspended, !summary.confirmed);
     (!summary.deleting, is_current, problem, !summary.provisioned, summary.spec_written, holdups, summary.applied_at)
 }

@@ -29,7 +29,6 @@ pub struct Summary {
     pub sync_mode: SyncMode,
     pub tier: i32,
     pub deleting: bool,
-    pub deleted_at: Option<Time>,
     pub paused: bool,
     /// The controller has seen a pause, and not yet its end.
     pub suspended: bool,
@@ -41,13 +40,11 @@ pub struct Summary {
     pub provisioning: bool,
     /// The controller has put it off, so an old `Provisioned` may never be corrected.
     pub deferred: bool,
-    /// The profile that must be deployed, or removed, first.
-    pub awaited: Option<Message>,
     /// Its status lists a release at another version than its spec asks for.
     pub has_old_release: bool,
     /// Its `extraLabels` or `extraAnnotations` may be newer than its last deployment. They start none themselves.
     pub may_lack_extras: bool,
-    pub problem: Option<Box<Problem>>,
+    delay: Option<Box<Delay>>,
     pub spec_written: Option<Time>,
     /// When the part of the spec that is deployed last changed.
     pub deployable_written: Option<Time>,
@@ -64,14 +61,35 @@ pub struct Summary {
     pub first_generation: bool,
 }
 
+/// What few summaries have.
+#[derive(Default, PartialEq)]
+struct Delay {
+    problem: Option<Problem>,
+    awaited: Option<Message>,
+    deleted_at: Option<Time>,
+}
+
 impl Summary {
+    pub fn problem(&self) -> Option<&Problem> {
+        self.delay.as_ref()?.problem.as_ref()
+    }
+
+    /// The profile that must be deployed, or removed, first.
+    pub fn awaited(&self) -> Option<&Message> {
+        self.delay.as_ref()?.awaited.as_ref()
+    }
+
+    pub fn deleted_at(&self) -> Option<Time> {
+        self.delay.as_ref()?.deleted_at
+    }
+
     /// Its charts were seen to change, which no `Provisioned` can outlive while the controller runs.
     pub fn must_redeploy(&self) -> bool {
         self.charts != self.reported_charts
     }
 
     pub fn conflict(&self) -> Option<&Problem> {
-        self.problem.as_deref().filter(|problem| problem.kind == ProblemKind::Conflict)
+        self.problem().filter(|problem| problem.kind == ProblemKind::Conflict)
     }
 
     /// The latest moment at which it was handed a spec or finished deploying one.
@@ -159,26 +177,29 @@ impl Reader for SummaryReader {
         let follows_spec = spec_written.is_some() && applied_at > spec_written && !status_is_older;
         let helm_follows_spec =
             follows_spec && features.iter().any(|it| it.id == "Helm" && it.last_applied_time.0 > spec_written);
+        let delay = Delay {
+            problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id), spec_written),
+            awaited: awaited_profile(&status.dependencies),
+            deleted_at: metadata.deleted(),
+        };
         let summary = Summary {
             cluster: cluster_name(&spec.cluster_type, &spec.cluster_namespace, &spec.cluster_name),
             fingerprint: copy.fingerprint(profile.is_some_and(|(_, namespaced)| namespaced)),
             sync_mode: copy.sync_mode,
             tier: copy.tier(),
             deleting: metadata.is_deleting(),
-            deleted_at: metadata.deleted(),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
             suspended: status.reconciliation_suspended == Some(true),
             provisioned: status.provisions(copy.features),
             confirmed: first_generation || follows_spec,
             provisioning,
             deferred: status.next_reconcile_time.0.is_some(),
-            awaited: awaited_profile(&status.dependencies),
             has_old_release: !first_generation
                 && !helm_follows_spec
                 && releases::any_is_behind(&status.helm_release_summaries, raw),
             may_lack_extras: copy.extras != 0 && spec_written.is_some(),
             extras: copy.extras,
-            problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id), spec_written).map(Box::new),
+            delay: (delay != Delay::default()).then(|| Box::new(delay)),
             spec_written,
             deployable_written: spec_written,
             applied_at,
@@ -207,10 +228,12 @@ impl Reader for SummaryReader {
         if summary.provisioning && previous.provisioning {
             summary.provisioning_since = previous.provisioning_since;
         }
-        if let Some((problem, earlier)) = summary.problem.as_mut().zip(previous.problem.as_ref()) {
+        if let Some((problem, earlier)) =
+            summary.delay.as_mut().and_then(|it| it.problem.as_mut()).zip(previous.problem())
+        {
             problem.attempts = earlier.attempts;
         }
-        let is_released = previous.awaited.is_some() && summary.awaited.is_none() && previous.problem.is_none();
+        let is_released = previous.awaited().is_some() && summary.awaited().is_none() && previous.problem().is_none();
         summary.released_at = if is_released { Some(now) } else { previous.released_at };
         if summary.first_generation {
             return;

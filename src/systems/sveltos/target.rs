@@ -92,8 +92,8 @@ impl ClusterFacts<'_> {
         if !matches {
             let target = is(State::Updating, Reason::Withdrawing)
                 .saying(self.problem().and_then(|problem| problem.message.as_ref()))
-                .since(self.reachable(self.summary.and_then(|summary| summary.deleted_at)));
-            return target.held_up_by(self.summary.and_then(|summary| summary.awaited.as_ref()));
+                .since(self.reachable(self.summary.and_then(Summary::deleted_at)));
+            return target.held_up_by(self.summary.and_then(Summary::awaited));
         }
         if self.overridden {
             return is(State::Paused, Reason::Overridden)
@@ -132,12 +132,12 @@ impl ClusterFacts<'_> {
             problem.kind == ProblemKind::Interruption
                 || (last_attempt.is_some() && last_attempt < summary.deployable_written)
         };
-        if summary.awaited.is_some() && self.problem().is_none_or(is_outdated) {
+        if summary.awaited().is_some() && self.problem().is_none_or(is_outdated) {
             let target = is(if holds_slot { State::Updating } else { State::Waiting }, Reason::DependencyPending);
             // A summary that has deployed this spec waits again only after a change that has no date.
             let since = summary.spec_written.filter(|handed| summary.applied_at <= Some(*handed));
             let since = since.and(since.max(self.newer_source.and_then(|(source, _)| source.changed())));
-            return target.held_up_by(summary.awaited.as_ref()).since(self.reachable(since));
+            return target.held_up_by(summary.awaited()).since(self.reachable(since));
         }
         if let Some(target) = self.not_redeployed(summary) {
             return target;
@@ -180,7 +180,7 @@ impl ClusterFacts<'_> {
     }
 
     fn problem(&self) -> Option<&Problem> {
-        self.summary?.problem.as_deref()
+        self.summary?.problem()
     }
 
     fn pause(&self) -> Option<Reason> {
@@ -232,7 +232,8 @@ impl ClusterFacts<'_> {
     }
 
     fn trusted_from(&self, summary: &Summary) -> Option<Time> {
-        let is_stuck = summary.deferred || summary.suspended || summary.awaited.is_some() || summary.problem.is_some();
+        let is_stuck =
+            summary.deferred || summary.suspended || summary.awaited().is_some() || summary.problem().is_some();
         let missed_the_edit = self.edit_deploys && summary.applied_at < self.profile.spec_written;
         let from = summary.deployable_written.map_or(Time::MIN, |written| written.plus(TRUST_PROVISIONED_AFTER));
         (self.is_served() && !is_stuck && !summary.must_redeploy() && !missed_the_edit).then_some(from)
