@@ -26,7 +26,7 @@ rules:
     resources: ["helmchartproxies","helmreleaseproxies"]
     verbs: [list, watch]
   - apiGroups: ["cluster.x-k8s.io"]
-    resources: ["clusters","machinedeployments","machines"]
+    resources: ["clusters","machinedeployments","machines","machinesets"]
     verbs: [list, watch]
   - apiGroups: ["config.openshift.io"]
     resources: ["clusteroperators","clusterversions"]
@@ -37,8 +37,23 @@ rules:
   - apiGroups: ["controlplane.cluster.x-k8s.io"]
     resources: ["kubeadmcontrolplanes"]
     verbs: [list, watch]
+  - apiGroups: ["eks.amazonaws.com"]
+    resources: ["nodeclasses"]
+    verbs: [list, watch]
   - apiGroups: ["fleet.cattle.io"]
-    resources: ["bundles"]
+    resources: ["bundledeployments","bundles","gitrepos"]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.azure.com"]
+    resources: ["aksnodeclasses"]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.k8s.aws"]
+    resources: ["ec2nodeclasses"]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.k8s.gcp"]
+    resources: ["gcenodeclasses"]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.kwok.sh"]
+    resources: ["kwoknodeclasses"]
     verbs: [list, watch]
   - apiGroups: ["karpenter.sh"]
     resources: ["nodeclaims","nodepools"]
@@ -47,7 +62,13 @@ rules:
     resources: ["sveltosclusters"]
     verbs: [list, watch]
   - apiGroups: ["machineconfiguration.openshift.io"]
-    resources: ["machineconfigpools"]
+    resources: ["machineconfignodes","machineconfigpools"]
+    verbs: [list, watch]
+  - apiGroups: ["rke.cattle.io"]
+    resources: ["rkecontrolplanes"]
+    verbs: [list, watch]
+  - apiGroups: ["source.toolkit.fluxcd.io"]
+    resources: ["buckets","gitrepositories","ocirepositories"]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -62,6 +83,42 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: "rollout-exporter"
+subjects:
+  - kind: ServiceAccount
+    name: "rollout-exporter"
+    namespace: "rollout-exporter"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "rollout-exporter-default"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    rollout-exporter/namespace: default
+rules:
+  - apiGroups: [""]
+    resources: ["events"]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "rollout-exporter-default"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/instance: rollout-exporter
+    app.kubernetes.io/name: rollout-exporter
+    app.kubernetes.io/version: 0.1.0
+  annotations:
+    rollout-exporter/namespace: default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "rollout-exporter-default"
 subjects:
   - kind: ServiceAccount
     name: "rollout-exporter"

@@ -140,3 +140,23 @@ fn the_demo_fits_wide_and_narrow_in_light_and_dark() {
     browser.expect(ROWS, &[]);
     assert_eq!(browser.complaints(), json!([]));
 }
+
+#[test]
+fn the_cause_and_the_whole_of_a_long_message_are_shown() {
+    let now = World::start_time();
+    let message = format!("{}: no such chart", "wrapped ".repeat(300));
+    let mut objects = [clusters(&["c1"]), rollout("web", &[("c1", "Failed")], now)].concat();
+    objects.last_mut().unwrap().1["status"]["featureSummaries"][0]["failureMessage"] = message.clone().into();
+    let dump = Dump::of(&objects);
+    let exporter = Exporter::start(&dump.flags().split(' ').collect::<Vec<_>>());
+    let browser = Browser::start();
+    browser.open(&exporter.url("/"));
+    browser.expect(ROWS, &["1 cluster failed to deploy"]);
+    browser.click("tbody a");
+    browser.expect(".title", &["web"]);
+    let page = browser.evaluate("document.body.textContent");
+    assert!(
+        [&message, "1 cluster failed to deploy"].iter().all(|text| page.as_str().unwrap().contains(text)),
+        "{page}"
+    );
+}

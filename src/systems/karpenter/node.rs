@@ -12,7 +12,8 @@ use crate::{
 /// Nothing here moves with a heartbeat. That rules out the times in `managedFields`.
 #[derive(PartialEq)]
 pub struct Node {
-    pub name: Name,
+    /// Few are ever shown, and a [`Name`] costs more.
+    name: Box<str>,
     pub deleting: bool,
     pub ready: bool,
     pub ready_changed: Option<Time>,
@@ -20,6 +21,12 @@ pub struct Node {
     pub do_not_disrupt: bool,
     /// Karpenter has picked it for removal.
     pub disrupted: bool,
+}
+
+impl Node {
+    pub fn name(&self) -> Name {
+        Name::new(NODES.kind, "", &self.name)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -53,7 +60,7 @@ impl Reader for NodeReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Node), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
         let node = Node {
-            name: metadata.name(NODES.kind),
+            name: (*metadata.name).into(),
             deleting: metadata.is_deleting(),
             ready: status.conditions.is_true("Ready"),
             ready_changed: status.conditions.find("Ready").and_then(|ready| ready.since()),

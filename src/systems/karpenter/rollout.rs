@@ -115,9 +115,10 @@ fn members<'a>(
     }
     if unknown.is_empty() {
         let claimed = IdSet::from_iter(members.iter().filter_map(|member| member.claim.node));
-        let nodes = karpenter.nodes.children(pool.header.name.id()).flatten();
-        let orphans = nodes.filter(|node| node.initialized && !node.deleting && !claimed.contains(&node.name.id()));
-        unknown.extend(orphans.map(|node| Target::new(&node.name, State::Unknown, Reason::ClaimMissing)));
+        let unclaimed = karpenter.nodes.index().get(pool.header.name.id()).iter().filter(|id| !claimed.contains(id));
+        let nodes = unclaimed.filter_map(|id| karpenter.nodes.get(*id)?.ok());
+        let orphans = nodes.filter(|node| node.initialized && !node.deleting);
+        unknown.extend(orphans.map(|node| Target::new(&node.name(), State::Unknown, Reason::ClaimMissing)));
     }
     (members, unknown)
 }

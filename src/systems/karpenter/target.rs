@@ -156,7 +156,7 @@ impl<'a> Member<'a> {
                 _ if claim.awaits_volumes => is(Reason::AwaitingVolumeDetachment)
                     .held_up_by(self.block(now).and_then(|event| event.words.names.as_ref())),
                 Some(node) if claim.deleting && !claim.drained => {
-                    is(Reason::Draining).draining(&node.name, DrainStage::KarpenterEvicting)
+                    is(Reason::Draining).draining(&node.name(), DrainStage::KarpenterEvicting)
                 }
                 _ => is(if claim.deleting { Reason::Draining } else { Reason::Replacing }),
             };
@@ -213,6 +213,6 @@ impl<'a> Member<'a> {
             }
             .saying(message.as_ref());
         }
-        if self.claim.has_grace_period { queued } else { queued.draining(&node.name, DrainStage::KarpenterCandidate) }
+        if self.claim.has_grace_period { queued } else { queued.draining(&node.name(), DrainStage::KarpenterCandidate) }
     }
 }

@@ -140,8 +140,10 @@ impl Reader for NodeReader {
         Ok((metadata, node))
     }
 
-    fn keeps(&self, meta: &Meta, _: Option<&Node>) -> bool {
-        meta.labels.get("kubernetes.io/os") != Some("windows")
+    /// One that has only just joined has the label, and no annotation yet.
+    fn keeps(&self, meta: &Meta, node: Option<&Node>) -> bool {
+        let is_managed = node.is_some_and(|node| node.current.is_some()) || meta.labels.has("node.openshift.io/os_id");
+        is_managed && meta.labels.get("kubernetes.io/os") != Some("windows")
     }
 
     fn parent(&self, _: &Meta, _: Option<&Node>) -> Option<Id> {

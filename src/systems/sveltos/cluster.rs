@@ -1,7 +1,5 @@
 //! The two kinds of cluster that Sveltos delivers to.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 
 use super::SVELTOS_CLUSTERS;
@@ -12,13 +10,13 @@ use crate::{
         capi_cluster::{CAPI_CLUSTERS, CapiCluster},
         labels,
     },
-    wire::{Meta, Object, Raw, Stamp, Text, Undecodable},
+    wire::{Meta, Object, Raw, Stamp, StringMap, Text, Undecodable},
 };
 
 #[derive(PartialEq)]
 pub struct Cluster {
     pub name: Name,
-    pub labels: BTreeMap<String, String>,
+    pub labels: StringMap,
     pub annotation_keys: Box<[Id]>,
     pub deleting: bool,
     /// Why it is not ready.
@@ -33,7 +31,7 @@ impl Cluster {
     fn new(name: Name, meta: &Meta, paused: bool, ready: Tracked<bool>, failure: Option<Message>) -> Self {
         Self {
             name,
-            labels: meta.labels.to_map(),
+            labels: meta.labels.clone(),
             annotation_keys: meta.annotations.iter().map(|(key, _)| Id::of("annotation", "", key)).collect(),
             deleting: meta.is_deleting(),
             failure: failure.filter(|_| !ready.value),
@@ -50,7 +48,8 @@ impl Cluster {
 
     /// A Profile selects in its own namespace, and a ClusterProfile in all.
     fn keys(&self) -> Vec<Id> {
-        [labels::keys(self.name.namespace(), &self.labels), labels::keys("", &self.labels)].concat()
+        let labels = self.labels.to_map();
+        [labels::keys(self.name.namespace(), &labels), labels::keys("", &labels)].concat()
     }
 
     fn inherit(&mut self, previous: &Self, now: Time) {

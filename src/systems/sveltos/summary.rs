@@ -19,7 +19,7 @@ use crate::{
     wire::{List, Meta, Object, Raw, Stamp, Text, Undecodable, or_default},
 };
 
-/// How far the controller's clock may run ahead of the API server's before its times are replaced.
+/// How far the controller's clock may run ahead of the API server's.
 const CLOCK_TOLERANCE: Duration = Duration::from_mins(1);
 
 #[derive(PartialEq)]
@@ -40,8 +40,6 @@ pub struct Summary {
     pub provisioning: bool,
     /// The controller has put it off, so an old `Provisioned` may never be corrected.
     pub deferred: bool,
-    /// Its status lists a release at another version than its spec asks for.
-    pub has_old_release: bool,
     /// Its `extraLabels` or `extraAnnotations` may be newer than its last deployment. They start none themselves.
     pub may_lack_extras: bool,
     delay: Option<Box<Delay>>,
@@ -67,6 +65,9 @@ struct Delay {
     problem: Option<Problem>,
     awaited: Option<Message>,
     deleted_at: Option<Time>,
+    has_old_release: bool,
+    /// The controller's clock is ahead, so its times date no progress.
+    is_dated_ahead: bool,
 }
 
 impl Summary {
@@ -77,6 +78,11 @@ impl Summary {
     /// The profile that must be deployed, or removed, first.
     pub fn awaited(&self) -> Option<&Message> {
         self.delay.as_ref()?.awaited.as_ref()
+    }
+
+    /// Its status lists a release at another version than its spec asks for.
+    pub fn has_old_release(&self) -> bool {
+        self.delay.as_ref().is_some_and(|delay| delay.has_old_release)
     }
 
     pub fn deleted_at(&self) -> Option<Time> {
@@ -94,7 +100,7 @@ impl Summary {
 
     /// The latest moment at which it was handed a spec or finished deploying one.
     pub fn last_activity(&self) -> Option<Time> {
-        self.spec_written.max(self.applied_at)
+        self.spec_written.max(self.applied_at.filter(|_| self.delay.as_ref().is_none_or(|it| !it.is_dated_ahead)))
     }
 }
 
@@ -168,8 +174,6 @@ impl Reader for SummaryReader {
             features.iter().any(|feature| !feature.is_provisioned() && !feature.is_failing(spec_written));
         let provisioned_features = features.iter().filter(|feature| feature.is_provisioned());
         let applied_at = provisioned_features.filter_map(|feature| feature.last_applied_time.0).max();
-        let is_impossible = |written: &Time| applied_at > Some(written.plus(CLOCK_TOLERANCE));
-        let applied_at = metadata.status_written().filter(is_impossible).or(applied_at);
         let first_generation = metadata.generation == Some(1);
         // `lastAppliedTime` comes from the controller's clock, and a deployment takes more than a second.
         // So a time that only equals the spec's, or a status that was written earlier, is of an older spec.
@@ -181,6 +185,12 @@ impl Reader for SummaryReader {
             problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id), spec_written),
             awaited: awaited_profile(&status.dependencies),
             deleted_at: metadata.deleted(),
+            has_old_release: !first_generation
+                && !helm_follows_spec
+                && releases::any_is_behind(&status.helm_release_summaries, raw),
+            is_dated_ahead: metadata
+                .status_written()
+                .is_some_and(|written| applied_at > Some(written.plus(CLOCK_TOLERANCE))),
         };
         let summary = Summary {
             cluster: cluster_name(&spec.cluster_type, &spec.cluster_namespace, &spec.cluster_name),
@@ -194,9 +204,6 @@ impl Reader for SummaryReader {
             confirmed: first_generation || follows_spec,
             provisioning,
             deferred: status.next_reconcile_time.0.is_some(),
-            has_old_release: !first_generation
-                && !helm_follows_spec
-                && releases::any_is_behind(&status.helm_release_summaries, raw),
             may_lack_extras: copy.extras != 0 && spec_written.is_some(),
             extras: copy.extras,
             delay: (delay != Delay::default()).then(|| Box::new(delay)),
@@ -249,7 +256,7 @@ impl Reader for SummaryReader {
         let same_status = summary.provisioned == previous.provisioned && summary.applied_at == previous.applied_at;
         if summary.fingerprint.deploys_the_same(previous.fingerprint) {
             summary.deployable_written = previous.deployable_written;
-            summary.has_old_release &= previous.has_old_release;
+            summary.delay.iter_mut().for_each(|delay| delay.has_old_release &= previous.has_old_release());
             // The order of events is surer than timestamps of whole seconds from two clocks.
             summary.confirmed = previous.confirmed || !same_status;
         } else {

@@ -143,7 +143,9 @@ impl ClusterFacts<'_> {
             return target;
         }
         let target = match self.problem() {
-            Some(problem) if problem.kind == ProblemKind::Failure && is_outdated(problem) => {
+            Some(problem)
+                if problem.kind == ProblemKind::Failure && !summary.first_generation && is_outdated(problem) =>
+            {
                 is(State::Updating, Reason::AwaitingRetry)
                     .saying(problem.message.as_ref().map(Message::outdated).as_ref())
             }
@@ -228,7 +230,7 @@ impl ClusterFacts<'_> {
 
     fn believes_provisioned(&self, summary: &Summary) -> bool {
         let is_trusted = || self.trusted_from(summary).is_some_and(|from| from <= self.now);
-        summary.provisioned && !summary.has_old_release && (summary.confirmed || is_trusted())
+        summary.provisioned && !summary.has_old_release() && (summary.confirmed || is_trusted())
     }
 
     fn trusted_from(&self, summary: &Summary) -> Option<Time> {

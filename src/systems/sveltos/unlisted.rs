@@ -16,12 +16,13 @@ pub fn targets(sveltos: &Sveltos, profile: &Profile, summaries: &Summaries<'_>, 
         !profile.matching.contains(name)
             && summaries.get(name).is_none()
             && !summaries.unreadable.contains_key(&name.id())
+            && profile.selector.as_ref().is_some_and(|selector| selector.matches(&cluster.labels.to_map()))
     };
-    let own = selected(&sveltos.sveltos_clusters, profile, &mut rollout.depends_on);
+    let own = candidates(&sveltos.sveltos_clusters, profile, &mut rollout.depends_on);
     let mut targets = Vec::from_iter(own.into_iter().filter(is_unlisted).map(|cluster| target(profile, cluster)));
 
     // With --capi-onboard-annotation, Sveltos ignores the Cluster API clusters that lack that annotation.
-    let capi = selected(&sveltos.capi_clusters, profile, &mut rollout.depends_on);
+    let capi = candidates(&sveltos.capi_clusters, profile, &mut rollout.depends_on);
     let mut listed = capi.iter().filter(|cluster| profile.matching.contains(&cluster.name));
     let shared: Option<Vec<Id>> = listed.next().map(|first| {
         let is_shared = |key: &&Id| listed.clone().all(|cluster| cluster.annotation_keys.contains(key));
@@ -43,7 +44,8 @@ pub fn targets(sveltos: &Sveltos, profile: &Profile, summaries: &Summaries<'_>, 
     targets
 }
 
-fn selected<'a, R: Reader<Facts = Cluster>>(
+/// Those that the selector may match.
+fn candidates<'a, R: Reader<Facts = Cluster>>(
     table: &'a Table<R>,
     profile: &Profile,
     depends_on: &mut Vec<Id>,
@@ -53,7 +55,7 @@ fn selected<'a, R: Reader<Facts = Cluster>>(
     let ids = IdSet::from_iter(keys.iter().flat_map(|key| table.index().get(*key)).copied());
     depends_on.extend(keys);
     let clusters = ids.into_iter().filter_map(|id| table.available()?.get(id)?.ok());
-    clusters.filter(|cluster| !cluster.deleting && selector.matches(&cluster.labels)).collect()
+    clusters.filter(|cluster| !cluster.deleting).collect()
 }
 
 fn target(profile: &Profile, cluster: &Cluster) -> Target {

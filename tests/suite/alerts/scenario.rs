@@ -89,6 +89,10 @@ impl Scrape {
         self.with("state_since_timestamp_seconds", &format!("state='{state}'"), minute * 60)
     }
 
+    pub fn cause(self, reason: &str) -> Self {
+        self.with("blocked", &format!("reason='{reason}'"), 1)
+    }
+
     pub fn blocker(self, target: &str, state: &str, reason: &str, minute: i64) -> Self {
         let labels = format!("target='{target}', state='{state}', reason='{reason}'");
         self.with("blocker_since_timestamp_seconds", &labels, minute * 60)

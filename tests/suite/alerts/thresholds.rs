@@ -21,11 +21,15 @@ fn stalled() {
     };
     let mut scenario = Scenario::lasting(15);
     for replica in ["a", "b"] {
-        scenario = scenario.serve(replica, 0..5, &scrape("progressing")).serve(replica, 5..10, &scrape("stalled"));
+        scenario = scenario.serve(replica, 0..5, &scrape("progressing")).serve(
+            replica,
+            5..10,
+            &scrape("stalled").cause("Conflict"),
+        );
         scenario = scenario.serve(replica, 10..15, &rollout("progressing", &[("updating", 3)]).progressed(10));
     }
     let description = "3 of 10 targets up to date, 2 failed, 2 updating, 3 waiting. No progress for at least 33m 0s. \
-        Worst blockers: Cluster/fleet/broken-2 (failed: Conflict), Cluster/fleet/broken-1 (failed: DeploymentFailed), \
+        Cause: Conflict. Worst blockers: Cluster/fleet/broken-2 (failed: Conflict), Cluster/fleet/broken-1 (failed: DeploymentFailed), \
         Cluster/fleet/slow-2 (updating: Deploying), Cluster/fleet/slow-1 (updating: Deploying), \
         Cluster/fleet/queued-1 (waiting: Queued). Details: rollout-exporter status ARGUMENTS";
     scenario

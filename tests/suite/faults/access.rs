@@ -157,6 +157,6 @@ fn the_audit_log_shows_only_reads_and_no_secrets() {
         |pointer: &str| events.iter().filter_map(|event| event.pointer(pointer)?.as_str()).collect::<BTreeSet<_>>();
     assert_eq!(distinct("/verb"), ["get", "list", "watch"].into());
     let allowed: BTreeSet<_> =
-        resources.iter().map(|resource| resource.plural).chain(["nodes", "namespaces"]).collect();
+        resources.iter().map(|resource| resource.plural).chain(["nodes", "namespaces", "events"]).collect();
     assert!(distinct("/objectRef/resource").is_subset(&allowed), "{:?}", distinct("/objectRef/resource"));
 }

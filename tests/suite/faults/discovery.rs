@@ -85,7 +85,9 @@ fn a_resource_that_several_systems_need_is_watched_once_and_a_scrape_asks_nothin
         Some(proxy.open_watches()).filter(|watches| watches.len() == proxy.requests("limit=").len()).ok_or(())
     });
     watches.sort();
-    assert!(watches.windows(2).all(|pair| pair[0] != pair[1]), "{watches:?}");
+    // These are each asked for with two selectors.
+    let repeated = Vec::from_iter(watches.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| &pair[0]));
+    assert_eq!(repeated, ["/api/v1/namespaces/default/events", "/api/v1/nodes"], "{watches:?}");
     (0..20).for_each(|_| drop(exporter.scrape()));
     assert_eq!(proxy.requests("limit=").len(), watches.len());
 }

@@ -36,7 +36,7 @@ fn an_update_is_refused_then_completes_before_its_workers_do() {
     expect_pool("complete 3/3: 3 updated");
 
     put_version(&installed, NEW, 1, "False");
-    expect_version("progressing 2/2: 2 updated");
+    expect_version("progressing 0/2: 2 waiting");
 
     let history = |state| [entry(state, NEW, now), installed[0].clone()];
     put_version(&history("Partial"), NEW, 2, "True");

@@ -9,6 +9,9 @@ kinds:
       - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
       - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: buckets, namespaced: true}
   - name: Profile
     system: sveltos
     fitsInANamespace: true
@@ -18,6 +21,9 @@ kinds:
       - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
       - {group: "config.projectsveltos.io", plural: clusterprofiles, namespaced: false}
+      - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: buckets, namespaced: true}
   - name: NodePool
     system: karpenter
     fitsInANamespace: false
@@ -25,6 +31,13 @@ kinds:
       - {group: "karpenter.sh", plural: nodepools, namespaced: false}
       - {group: "karpenter.sh", plural: nodeclaims, namespaced: false}
       - {group: "", plural: nodes, namespaced: false}
+      - {group: "", plural: events, namespaced: true, namespace: default}
+      - {group: "", plural: events, namespaced: true, namespace: default}
+      - {group: "karpenter.k8s.aws", plural: ec2nodeclasses, namespaced: false}
+      - {group: "eks.amazonaws.com", plural: nodeclasses, namespaced: false}
+      - {group: "karpenter.azure.com", plural: aksnodeclasses, namespaced: false}
+      - {group: "karpenter.k8s.gcp", plural: gcenodeclasses, namespaced: false}
+      - {group: "karpenter.kwok.sh", plural: kwoknodeclasses, namespaced: false}
   - name: HelmChartProxy
     system: caaph
     fitsInANamespace: true
@@ -43,6 +56,10 @@ kinds:
     fitsInANamespace: false
     resources:
       - {group: "machineconfiguration.openshift.io", plural: machineconfigpools, namespaced: false}
+      - {group: "", plural: nodes, namespaced: false}
+      - {group: "machineconfiguration.openshift.io", plural: machineconfignodes, namespaced: false}
+      - {group: "config.openshift.io", plural: clusterversions, namespaced: false}
+      - {group: "config.openshift.io", plural: clusteroperators, namespaced: false}
   - name: ClusterImport
     system: rancher
     fitsInANamespace: false
@@ -63,6 +80,8 @@ kinds:
       - {group: "cluster.x-k8s.io", plural: machinedeployments, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: machines, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: machinesets, namespaced: true}
+      - {group: "rke.cattle.io", plural: rkecontrolplanes, namespaced: true}
   - name: KubeadmControlPlane
     system: cluster-api
     fitsInANamespace: true
@@ -75,3 +94,5 @@ kinds:
     fitsInANamespace: true
     resources:
       - {group: "fleet.cattle.io", plural: bundles, namespaced: true}
+      - {group: "fleet.cattle.io", plural: bundledeployments, namespaced: true}
+      - {group: "fleet.cattle.io", plural: gitrepos, namespaced: true}
