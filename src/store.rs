@@ -18,8 +18,6 @@ pub trait Reader: Send + 'static {
     /// A write that leaves these equal costs nothing beyond its decoding.
     type Facts: PartialEq + Send;
 
-    fn resource(&self) -> &'static Resource;
-
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable>;
 
     /// Whether the object is of any interest.
@@ -37,9 +35,9 @@ pub trait Reader: Send + 'static {
         Vec::new()
     }
 
-    /// The target or rollout that turns unknown when the object cannot be decoded.
-    fn stands_for(&self, meta: &Meta) -> Name {
-        meta.name(self.resource().kind)
+    /// The target or rollout that turns unknown when the object cannot be decoded, if that is not the object itself.
+    fn stands_for(&self, _meta: &Meta) -> Option<Name> {
+        None
     }
 
     /// Carries over what only a watch can know, such as when a field really changed. `previous` is

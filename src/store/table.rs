@@ -8,6 +8,7 @@ use crate::{
 
 /// The facts about every object of one resource, by `Id::of(kind, namespace, name)` and by key.
 pub struct Table<R: Reader> {
+    resource: &'static Resource,
     reader: R,
     rows: IdMap<Row<R::Facts>>,
     index: Index,
@@ -33,15 +34,10 @@ impl<Facts: PartialEq> Row<Facts> {
     }
 }
 
-impl<R: Reader + Default> Default for Table<R> {
-    fn default() -> Self {
-        Self::new(R::default())
-    }
-}
-
 impl<R: Reader> Table<R> {
-    pub fn new(reader: R) -> Self {
+    pub fn new(resource: &'static Resource, reader: R) -> Self {
         Self {
+            resource,
             reader,
             rows: IdMap::default(),
             index: Index::default(),
@@ -94,7 +90,7 @@ impl<R: Reader> Table<R> {
     }
 
     fn id(&self, meta: &Meta) -> Id {
-        Id::of(self.reader.resource().kind, &meta.namespace, &meta.name)
+        Id::of(self.resource.kind, &meta.namespace, &meta.name)
     }
 
     /// The row is `None` for an object of no interest.
@@ -123,13 +119,12 @@ impl<R: Reader> Table<R> {
                 Ok(facts)
             }
             Err(error) => {
+                let object = meta.name(self.resource.kind);
                 if !matches!(previous_facts, Some(Err(_))) {
-                    let resource = self.reader.resource();
-                    let object = meta.name(resource.kind);
-                    tracing::warn!(%resource, %object, %error, "cannot decode an object");
+                    tracing::warn!(resource = %self.resource, %object, %error, "cannot decode an object");
                 }
                 parent = parent.or(previous.and_then(|row| row.parent));
-                Err(Unreadable(self.reader.stands_for(meta)))
+                Err(Unreadable(self.reader.stands_for(meta).unwrap_or(object)))
             }
         };
         Row { facts, parent, uid, scope, listed: true }
@@ -150,7 +145,7 @@ impl<R: Reader> Table<R> {
 
 impl<R: Reader> Sink for Table<R> {
     fn resource(&self) -> &'static Resource {
-        self.reader.resource()
+        self.resource
     }
 
     fn apply(&mut self, scope: Scope, raw: Raw<'_>, now: Time, changes: &mut Changes) -> Option<Meta> {

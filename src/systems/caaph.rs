@@ -46,10 +46,13 @@ static HELM_CHART_PROXY: Kind = Kind {
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
-    vec![Box::new(HelmAddOn::default())]
+    vec![Box::new(HelmAddOn {
+        charts: Table::new(&CHART_PROXIES, ChartReader),
+        releases: Table::new(&RELEASE_PROXIES, ReleaseReader),
+        clusters: Table::new(&CAPI_CLUSTERS, ClusterReader),
+    })]
 }
 
-#[derive(Default)]
 struct HelmAddOn {
     charts: Table<ChartReader>,
     releases: Table<ReleaseReader>,

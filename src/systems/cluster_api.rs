@@ -75,12 +75,12 @@ static CONTROL_PLANE: Kind = Kind {
 
 pub fn systems() -> Vec<Box<dyn System>> {
     vec![Box::new(ClusterApi {
-        deployments: Table::new(PoolReader::Deployments),
-        control_planes: Table::new(PoolReader::ControlPlanes),
-        machines: Table::default(),
-        sets: Table::default(),
-        clusters: Table::default(),
-        rke_control_planes: Table::default(),
+        deployments: Table::new(&DEPLOYMENTS, PoolReader(&DEPLOYMENTS)),
+        control_planes: Table::new(&CONTROL_PLANES, PoolReader(&CONTROL_PLANES)),
+        machines: Table::new(&MACHINES, MachineReader),
+        sets: Table::new(&MACHINE_SETS, MachineSetReader),
+        clusters: Table::new(&CAPI_CLUSTERS, ClusterReader),
+        rke_control_planes: Table::new(&RKE_CONTROL_PLANES, RkeReader),
     })]
 }
 

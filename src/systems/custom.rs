@@ -32,8 +32,8 @@ use crate::{
 
 impl Definition {
     pub fn system(&'static self) -> Box<dyn System> {
-        let children = self.children().map(|children| Table::new(ChildReader { parent: self, children }));
-        Box::new(Custom { definition: self, parents: Table::new(ParentReader(self)), children })
+        let children = self.children().map(|children| Table::new(children.1, ChildReader { parent: self, children }));
+        Box::new(Custom { definition: self, parents: Table::new(self.resource, ParentReader(self)), children })
     }
 }
 

@@ -71,9 +71,9 @@ pub fn systems() -> Vec<Box<dyn System>> {
 
 pub fn with(options: Options) -> Vec<Box<dyn System>> {
     vec![Box::new(Fleet {
-        bundles: Table::new(BundleReader(options)),
-        deployments: Table::default(),
-        repos: Table::default(),
+        bundles: Table::new(&BUNDLES, BundleReader(options)),
+        deployments: Table::new(&DEPLOYMENTS, DeploymentReader),
+        repos: Table::new(&GIT_REPOS, GitRepoReader),
     })]
 }
 

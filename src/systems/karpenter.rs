@@ -62,11 +62,11 @@ static NODE_POOL: Kind = Kind {
 
 pub fn systems() -> Vec<Box<dyn System>> {
     vec![Box::new(Karpenter {
-        pools: Table::default(),
-        claims: Table::default(),
-        nodes: Table::default(),
-        events: Table::default(),
-        classes: NODE_CLASSES.each_ref().map(|resource| Table::new(NodeClassReader(resource))),
+        pools: Table::new(&NODE_POOLS, PoolReader),
+        claims: Table::new(&NODE_CLAIMS, ClaimReader),
+        nodes: Table::new(&NODES, NodeReader),
+        events: Table::new(&EVENTS, EventReader),
+        classes: NODE_CLASSES.each_ref().map(|resource| Table::new(resource, NodeClassReader(resource))),
     })]
 }
 

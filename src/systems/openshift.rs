@@ -70,10 +70,16 @@ static POOL: Kind = Kind {
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
-    vec![Box::new(OpenShift::default())]
+    vec![Box::new(OpenShift {
+        versions: Table::new(&CLUSTER_VERSIONS, VersionReader),
+        operators: Table::new(&CLUSTER_OPERATORS, OperatorReader),
+        pools: Table::new(&POOLS, PoolReader),
+        nodes: Table::new(&NODES, NodeReader),
+        drains: Table::new(&CONFIG_NODES, DrainReader),
+        machine_configs: Table::new(&MACHINE_CONFIGS, MachineConfigReader),
+    })]
 }
 
-#[derive(Default)]
 struct OpenShift {
     versions: Table<VersionReader>,
     operators: Table<OperatorReader>,

@@ -59,10 +59,14 @@ static CLUSTER_AGENT: Kind = Kind {
 };
 
 pub fn systems() -> Vec<Box<dyn System>> {
-    vec![Box::new(Rancher::default())]
+    vec![Box::new(Rancher {
+        downstreams: Table::new(&MANAGEMENT_CLUSTERS, DownstreamReader),
+        settings: Table::new(&SETTINGS, SettingReader),
+        candidates: Table::new(&CAPI_CLUSTERS, CandidateReader),
+        namespaces: Table::new(&NAMESPACES, NamespaceReader),
+    })]
 }
 
-#[derive(Default)]
 struct Rancher {
     downstreams: Table<DownstreamReader>,
     settings: Table<SettingReader>,

@@ -99,12 +99,12 @@ struct Sveltos {
 impl Default for Sveltos {
     fn default() -> Self {
         Self {
-            cluster_profiles: Table::new(ProfileReader(&CLUSTER_PROFILES)),
-            profiles: Table::new(ProfileReader(&PROFILES)),
-            summaries: Table::default(),
-            sveltos_clusters: Table::default(),
-            capi_clusters: Table::default(),
-            sources: SOURCES.map(|resource| Table::new(SourceReader(resource))),
+            cluster_profiles: Table::new(&CLUSTER_PROFILES, ProfileReader(&CLUSTER_PROFILES)),
+            profiles: Table::new(&PROFILES, ProfileReader(&PROFILES)),
+            summaries: Table::new(&SUMMARIES, SummaryReader),
+            sveltos_clusters: Table::new(&SVELTOS_CLUSTERS, SveltosClusterReader),
+            capi_clusters: Table::new(&CAPI_CLUSTERS, CapiClusterReader),
+            sources: SOURCES.map(|resource| Table::new(resource, SourceReader(resource))),
             prerequisites: OnceCell::new(),
         }
     }

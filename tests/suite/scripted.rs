@@ -30,15 +30,10 @@ static SCRIPT: Kind = Kind {
 
 rollout_exporter::reasons!(Reason: Scripted "as scripted" CannotDrain "cannot drain" Refused "the change was refused");
 
-#[derive(Default)]
 struct ScriptReader;
 
 impl Reader for ScriptReader {
     type Facts = (Header, Value);
-
-    fn resource(&self) -> &'static Resource {
-        &SCRIPTS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable> {
         let object: Object<Value, IgnoredAny> = raw.decode()?;
@@ -47,7 +42,6 @@ impl Reader for ScriptReader {
     }
 }
 
-#[derive(Default)]
 struct Scripted(Table<ScriptReader>);
 
 impl System for Scripted {
@@ -108,7 +102,7 @@ pub struct Story {
 impl Story {
     pub fn new(patch: Value) -> Self {
         let object = edit(&json!({"metadata": {"name": "it"}, "spec": {}}), patch);
-        Self { world: World::of(|| vec![Box::new(Scripted::default())]), object }
+        Self { world: World::of(|| vec![Box::new(Scripted(Table::new(&SCRIPTS, ScriptReader)))]), object }
     }
 
     pub fn change(&mut self, patch: Value) -> Phase {

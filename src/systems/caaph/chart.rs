@@ -9,7 +9,7 @@ use super::{
     spec::{Content, Reference, Spec},
 };
 use crate::{
-    model::{AsReason, Fault, Header, Id, Resource, Time},
+    model::{AsReason, Fault, Header, Id, Time},
     store::{Reader, Tracked},
     systems::capi_cluster::{CAPI_CLUSTERS, PAUSED_ANNOTATION},
     wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Undecodable, Writes},
@@ -86,15 +86,10 @@ struct Status {
     observed_generation: Option<i64>,
 }
 
-#[derive(Default)]
 pub struct ChartReader;
 
 impl Reader for ChartReader {
     type Facts = Chart;
-
-    fn resource(&self) -> &'static Resource {
-        &CHART_PROXIES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Chart), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

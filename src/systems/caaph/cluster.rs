@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Message, Name, Time},
     store::{Reader, Tracked},
     systems::{
         capi_cluster::{CAPI_CLUSTERS, CapiCluster},
@@ -29,15 +29,10 @@ pub struct Cluster {
     pub why_unready: Option<Message>,
 }
 
-#[derive(Default)]
 pub struct ClusterReader;
 
 impl Reader for ClusterReader {
     type Facts = Cluster;
-
-    fn resource(&self) -> &'static Resource {
-        &CAPI_CLUSTERS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let object: CapiCluster = raw.decode()?;

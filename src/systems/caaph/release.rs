@@ -6,11 +6,11 @@ use std::{ops::Range, time::Duration};
 use serde::Deserialize;
 
 use super::{
-    CHART_PROXIES, RELEASE_PROXIES,
+    CHART_PROXIES,
     spec::{Content, Spec},
 };
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Message, Name, Time},
     store::Reader,
     systems::capi_cluster::{CAPI_CLUSTERS, CLUSTER_LABEL, PAUSED_ANNOTATION},
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
@@ -119,15 +119,10 @@ struct Status {
     revision: Option<i64>,
 }
 
-#[derive(Default)]
 pub struct ReleaseReader;
 
 impl Reader for ReleaseReader {
     type Facts = Release;
-
-    fn resource(&self) -> &'static Resource {
-        &RELEASE_PROXIES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Release), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
@@ -212,10 +207,7 @@ impl Reader for ReleaseReader {
         Some(Id::of(CHART_PROXIES.kind, &meta.namespace, chart))
     }
 
-    fn stands_for(&self, meta: &Meta) -> Name {
-        match meta.labels.get(CLUSTER_LABEL) {
-            Some(cluster) => Name::new(CAPI_CLUSTERS.kind, &meta.namespace, cluster),
-            None => meta.name(RELEASE_PROXIES.kind),
-        }
+    fn stands_for(&self, meta: &Meta) -> Option<Name> {
+        Some(Name::new(CAPI_CLUSTERS.kind, &meta.namespace, meta.labels.get(CLUSTER_LABEL)?))
     }
 }

@@ -4,15 +4,14 @@
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    RKE_CONTROL_PLANES,
     spec::version_digest,
     target::{PoolFault, Reason},
 };
 use crate::{
-    model::{Fault, Message, Resource, State, Time, digest},
+    model::{Fault, Message, State, Time, digest},
     store::{Reader, Tracked},
     systems::{
-        capi_cluster::{self, CAPI_CLUSTERS},
+        capi_cluster::{self},
         mentions::{is_identifier, named, words},
     },
     wire::{Condition, List, Meta, Object, Raw, StringMap, Text, Undecodable, or_default},
@@ -122,15 +121,10 @@ fn hook(reconciled: &Condition) -> Option<Hook> {
         .then(|| Hook { name, is_annotation: text.contains("before-upgrade.hook.cluster.cluster.x-k8s.io") })
 }
 
-#[derive(Default)]
 pub struct ClusterReader;
 
 impl Reader for ClusterReader {
     type Facts = Cluster;
-
-    fn resource(&self) -> &'static Resource {
-        &CAPI_CLUSTERS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let Object::<Spec, capi_cluster::Status> { metadata, spec, status } = raw.decode()?;
@@ -153,15 +147,10 @@ impl Reader for ClusterReader {
 }
 
 /// It has the name of its Cluster. Rancher upgrades the nodes in place, and never edits their pools.
-#[derive(Default)]
 pub struct RkeReader;
 
 impl Reader for RkeReader {
     type Facts = Option<Upgrade>;
-
-    fn resource(&self) -> &'static Resource {
-        &RKE_CONTROL_PLANES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Option<Upgrade>), Undecodable> {
         let Object::<Spec, IgnoredAny> { metadata, spec, .. } = raw.decode()?;

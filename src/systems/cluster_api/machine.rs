@@ -12,7 +12,7 @@ use super::{
     status::{Flag, Status},
 };
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Message, Name, Time},
     store::{Reader, Tracked},
     systems::capi_cluster::CLUSTER_LABEL,
     wire::{Condition, Meta, Object, Raw, Text, Undecodable},
@@ -85,15 +85,10 @@ pub fn in_cluster(namespace: &str, cluster: &str) -> Id {
     Id::of("machines", namespace, cluster)
 }
 
-#[derive(Default)]
 pub struct MachineReader;
 
 impl Reader for MachineReader {
     type Facts = Machine;
-
-    fn resource(&self) -> &'static Resource {
-        &MACHINES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Machine), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;

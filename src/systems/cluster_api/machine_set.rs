@@ -7,7 +7,7 @@ use super::{
     status::Status,
 };
 use crate::{
-    model::{Fault, Id, Resource, Time},
+    model::{Fault, Id, Time},
     store::Reader,
     wire::{Meta, Object, Raw, Undecodable},
 };
@@ -20,15 +20,10 @@ pub struct MachineSet {
     pub obstacle: Option<Fault>,
 }
 
-#[derive(Default)]
 pub struct MachineSetReader;
 
 impl Reader for MachineSetReader {
     type Facts = MachineSet;
-
-    fn resource(&self) -> &'static Resource {
-        &MACHINE_SETS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, MachineSet), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

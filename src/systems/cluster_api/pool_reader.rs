@@ -1,7 +1,7 @@
 //! Reads a MachineDeployment or a KubeadmControlPlane.
 
 use super::{
-    CONTROL_PLANES, DEPLOYMENTS,
+    DEPLOYMENTS,
     counters::Counters,
     history::PoolHistory,
     kubelet,
@@ -33,20 +33,10 @@ fn cluster(meta: &Meta, spec: &Spec) -> Option<Name> {
     Some(Name::new(CAPI_CLUSTERS.kind, &meta.namespace, name))
 }
 
-pub enum PoolReader {
-    Deployments,
-    ControlPlanes,
-}
+pub struct PoolReader(pub &'static Resource);
 
 impl Reader for PoolReader {
     type Facts = (Pool, PoolHistory);
-
-    fn resource(&self) -> &'static Resource {
-        match self {
-            Self::Deployments => &DEPLOYMENTS,
-            Self::ControlPlanes => &CONTROL_PLANES,
-        }
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, mut status } = raw.decode()?;
@@ -60,7 +50,7 @@ impl Reader for PoolReader {
         let why_rolling = rolling_out.filter(|it| it.is_true()).map_or("", Condition::raw_message);
         let wrongly_outdated = kubelet::wrongly_outdated(why_rolling);
         let pool = Pool {
-            header: metadata.header(self.resource().kind),
+            header: metadata.header(self.0.kind),
             observed_generation: status.observed_generation.unwrap_or(0),
             cluster: cluster(&metadata, &spec),
             is_in_topology: metadata.labels.has("topology.cluster.x-k8s.io/owned"),
@@ -68,11 +58,8 @@ impl Reader for PoolReader {
             template: spec.template(),
             forced_after: spec.forced_after(),
             desired: spec.replicas,
-            max_concurrent: match self {
-                Self::Deployments => spec.deployment_concurrency(),
-                // Its `maxSurge` only says whether the new Machine comes before or after the old one goes.
-                Self::ControlPlanes => Some(1),
-            },
+            // A control plane's `maxSurge` only says whether the new Machine comes before or after the old one goes.
+            max_concurrent: if *self.0 == DEPLOYMENTS { spec.deployment_concurrency() } else { Some(1) },
             is_paused: metadata.annotations.has(PAUSED_ANNOTATION) || spec.paused == Some(true) || paused.is_true,
             replaces_on_delete: spec.replaces_on_delete(),
             is_old_style: new_style.is_none(),

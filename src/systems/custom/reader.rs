@@ -28,10 +28,6 @@ pub struct ParentReader(pub &'static Definition);
 impl Reader for ParentReader {
     type Facts = Parent;
 
-    fn resource(&self) -> &'static Resource {
-        self.0.resource
-    }
-
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Parent), Undecodable> {
         let Definition { entry, kind, plans, .. } = self.0;
         let (meta, fields) = plans.parent.read(raw)?;
@@ -53,8 +49,8 @@ impl Reader for ParentReader {
         Some(Id::of(self.0.kind.name, &meta.namespace, &meta.name))
     }
 
-    fn stands_for(&self, meta: &Meta) -> Name {
-        meta.name(self.0.kind.name)
+    fn stands_for(&self, meta: &Meta) -> Option<Name> {
+        Some(meta.name(self.0.kind.name))
     }
 
     fn inherit(&self, parent: &mut Parent, previous: &Parent, now: Time) {
@@ -95,16 +91,12 @@ pub struct ChildReader {
 impl Reader for ChildReader {
     type Facts = Child;
 
-    fn resource(&self) -> &'static Resource {
-        self.children.1
-    }
-
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Child), Undecodable> {
         let (meta, fields) = self.parent.plans.child.read(raw)?;
         let owner = meta.owner(self.parent.resource.kind).filter(|_| self.children.0.parent_label.is_none());
         let owner_uid = owner.filter(|owner| !owner.uid.is_empty()).map(|owner| digest(&owner.uid));
         let child = Child {
-            name: meta.name(self.resource().kind),
+            name: meta.name(self.children.1.kind),
             owner_uid,
             deleting: meta.is_deleting(),
             created: meta.created(),

@@ -14,7 +14,7 @@ use super::{
     summary::{Clusters, Summary},
 };
 use crate::{
-    model::{Fault, Header, Id, Resource, Time, digest},
+    model::{Fault, Header, Id, Time, digest},
     store::Reader,
     systems::change::{Change, Delivery},
     wire::{Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, or_default},
@@ -46,10 +46,6 @@ pub struct BundleReader(pub Options);
 
 impl Reader for BundleReader {
     type Facts = Bundle;
-
-    fn resource(&self) -> &'static Resource {
-        &BUNDLES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Bundle), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

@@ -10,7 +10,7 @@ use super::{
     unready::{UnreadyResource, awaited_bundles, name_resources},
 };
 use crate::{
-    model::{Id, Message, Name, Resource, State, Target, Time},
+    model::{Id, Message, Name, State, Target, Time},
     store::Reader,
     systems::mentions::named,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Secret, Undecodable},
@@ -106,15 +106,10 @@ fn label<'a>(meta: &'a Meta, name: &str) -> Option<&'a str> {
     meta.labels.get(&format!("fleet.cattle.io/{name}"))
 }
 
-#[derive(Default)]
 pub struct DeploymentReader;
 
 impl Reader for DeploymentReader {
     type Facts = Deployment;
-
-    fn resource(&self) -> &'static Resource {
-        &DEPLOYMENTS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Deployment), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
@@ -140,7 +135,7 @@ impl Reader for DeploymentReader {
         let delivered = metadata.spec_written().max(changed("Deployed"));
         let namespace = label(&metadata, "bundle-namespace").unwrap_or_default();
         let deployment = Deployment {
-            cluster: self.stands_for(&metadata),
+            cluster: self.stands_for(&metadata).unwrap_or_else(|| metadata.name(DEPLOYMENTS.kind)),
             is_deleting: metadata.is_deleting(),
             stage,
             hold: [(spec.paused, Reason::Paused), (spec.off_schedule, Reason::OffSchedule)]
@@ -166,11 +161,8 @@ impl Reader for DeploymentReader {
         Some(Id::of(BUNDLES.kind, label(meta, "bundle-namespace")?, label(meta, "bundle-name")?))
     }
 
-    fn stands_for(&self, meta: &Meta) -> Name {
-        match label(meta, "cluster-namespace").zip(label(meta, "cluster")) {
-            Some((namespace, name)) => Name::new("Cluster", namespace, name),
-            None => meta.name(DEPLOYMENTS.kind),
-        }
+    fn stands_for(&self, meta: &Meta) -> Option<Name> {
+        Some(Name::new("Cluster", label(meta, "cluster-namespace")?, label(meta, "cluster")?))
     }
 
     fn inherit(&self, deployment: &mut Deployment, previous: &Deployment, _: Time) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Error, GIT_REPOS};
 use crate::{
-    model::{Fault, Name, Resource, Time, digest},
+    model::{Fault, Name, Time, digest},
     store::Reader,
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
 };
@@ -35,15 +35,10 @@ struct Status {
     conditions: Conditions,
 }
 
-#[derive(Default)]
 pub struct GitRepoReader;
 
 impl Reader for GitRepoReader {
     type Facts = GitRepo;
-
-    fn resource(&self) -> &'static Resource {
-        &GIT_REPOS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, GitRepo), Undecodable> {
         let Object::<IgnoredAny, Status> { metadata, status, .. } = raw.decode()?;

@@ -6,7 +6,7 @@ use super::{
     NODE_CLAIMS, NODES, forbids_disruption, pool::TemplateHash, pool_named, pool_of, requirements::ClaimLabels,
 };
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Message, Name, Time},
     store::Reader,
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
 };
@@ -68,15 +68,10 @@ struct Status {
     conditions: Conditions,
 }
 
-#[derive(Default)]
 pub struct ClaimReader;
 
 impl Reader for ClaimReader {
     type Facts = Claim;
-
-    fn resource(&self) -> &'static Resource {
-        &NODE_CLAIMS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Claim), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status: Status { node_name, conditions } } = raw.decode()?;

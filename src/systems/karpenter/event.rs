@@ -123,15 +123,10 @@ fn disruption_block(message: &str) -> (Block, Option<Message>) {
     }
 }
 
-#[derive(Default)]
 pub struct EventReader;
 
 impl Reader for EventReader {
     type Facts = Option<Event>;
-
-    fn resource(&self) -> &'static Resource {
-        &EVENTS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Option<Event>), Undecodable> {
         let wire: Wire = raw.decode()?;

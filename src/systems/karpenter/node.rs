@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{NODES, forbids_disruption, pool_of};
 use crate::{
-    model::{Id, Name, Resource, Time},
+    model::{Id, Name, Time},
     store::Reader,
     wire::{Conditions, List, Meta, Object, Raw, Text, Undecodable},
 };
@@ -47,15 +47,10 @@ struct Status {
     conditions: Conditions,
 }
 
-#[derive(Default)]
 pub struct NodeReader;
 
 impl Reader for NodeReader {
     type Facts = Node;
-
-    fn resource(&self) -> &'static Resource {
-        &NODES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Node), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

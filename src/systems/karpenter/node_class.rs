@@ -37,10 +37,6 @@ pub struct NodeClassReader(pub &'static Resource);
 impl Reader for NodeClassReader {
     type Facts = NodeClass;
 
-    fn resource(&self) -> &'static Resource {
-        self.0
-    }
-
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, NodeClass), Undecodable> {
         let Object::<IgnoredAny, IgnoredAny> { metadata, .. } = raw.decode()?;
         let (name, generation) = (metadata.name(self.0.kind), metadata.generation);

@@ -13,7 +13,7 @@ use super::{
     requirements::{RequirementSpec, Requirements},
 };
 use crate::{
-    model::{Header, Id, Message, Observed, Resource, Time, digest},
+    model::{Header, Id, Message, Observed, Time, digest},
     store::Reader,
     wire::{
         Condition, Conditions, IntOrString, List, Meta, Object, Raw, Secret, Text, Undecodable, or_default,
@@ -203,15 +203,10 @@ struct Status {
     nodes: Option<i64>,
 }
 
-#[derive(Default)]
 pub struct PoolReader;
 
 impl Reader for PoolReader {
     type Facts = Pool;
-
-    fn resource(&self) -> &'static Resource {
-        &NODE_POOLS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Pool), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

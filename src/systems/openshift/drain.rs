@@ -3,9 +3,8 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::CONFIG_NODES;
 use crate::{
-    model::{Message, Resource, Time, is_object_name},
+    model::{Message, Time, is_object_name},
     store::Reader,
     systems::mentions::{named, words},
     wire::{Conditions, Meta, Object, Raw, Undecodable},
@@ -38,15 +37,10 @@ struct Status {
     conditions: Conditions,
 }
 
-#[derive(Default)]
 pub struct DrainReader;
 
 impl Reader for DrainReader {
     type Facts = Drain;
-
-    fn resource(&self) -> &'static Resource {
-        &CONFIG_NODES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Drain), Undecodable> {
         let Object::<IgnoredAny, Status> { metadata, status, .. } = raw.decode()?;

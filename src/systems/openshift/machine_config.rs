@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::MACHINE_CONFIGS;
 use crate::{
-    model::{Id, Name, Resource, Time},
+    model::{Id, Name, Time},
     store::Reader,
     wire::{Meta, Object, Raw, Text, Undecodable},
 };
@@ -26,15 +26,10 @@ pub fn every_machine_config() -> Id {
     Id::of(MACHINE_CONFIGS.kind, "", "")
 }
 
-#[derive(Default)]
 pub struct MachineConfigReader;
 
 impl Reader for MachineConfigReader {
     type Facts = MachineConfig;
-
-    fn resource(&self) -> &'static Resource {
-        &MACHINE_CONFIGS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, MachineConfig), Undecodable> {
         let Object::<IgnoredAny, IgnoredAny> { metadata, .. } = raw.decode()?;

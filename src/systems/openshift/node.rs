@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::drain::{self, Drain};
 use crate::{
-    model::{DrainStage, Id, Message, Name, Resource, State, Target, Time, digest},
+    model::{DrainStage, Id, Message, Name, State, Target, Time, digest},
     store::Reader,
     systems::node::NODES,
     wire::{Condition, Conditions, Meta, Object, Raw, Undecodable},
@@ -99,15 +99,10 @@ pub fn every_node() -> Id {
     Id::of(NODES.kind, "", "")
 }
 
-#[derive(Default)]
 pub struct NodeReader;
 
 impl Reader for NodeReader {
     type Facts = Node;
-
-    fn resource(&self) -> &'static Resource {
-        &NODES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Node), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status: Status { conditions } } = raw.decode()?;

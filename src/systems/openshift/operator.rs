@@ -9,7 +9,7 @@ use super::{
     version::{ClusterVersion, Update},
 };
 use crate::{
-    model::{Id, Message, Name, Resource, State, Target, Time},
+    model::{Id, Message, Name, State, Target, Time},
     store::Reader,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Text, Undecodable, Writes},
 };
@@ -138,15 +138,10 @@ pub fn every_operator() -> Id {
     Id::of(CLUSTER_OPERATORS.kind, "", "")
 }
 
-#[derive(Default)]
 pub struct OperatorReader;
 
 impl Reader for OperatorReader {
     type Facts = Operator;
-
-    fn resource(&self) -> &'static Resource {
-        &CLUSTER_OPERATORS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Operator), Undecodable> {
         let Object::<IgnoredAny, Status> { metadata, status: Status { versions, conditions }, .. } = raw.decode()?;

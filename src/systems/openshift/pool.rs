@@ -7,9 +7,7 @@ use serde::Deserialize;
 
 use super::{MACHINE_CONFIGS, POOL, POOLS, drain};
 use crate::{
-    model::{
-        AsReason, Counts, Dates, Fault, Id, Observed, Resource, Rollout, State, Targets, Time, digest, is_object_name,
-    },
+    model::{AsReason, Counts, Dates, Fault, Id, Observed, Rollout, State, Targets, Time, digest, is_object_name},
     store::Reader,
     systems::labels,
     wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
@@ -210,15 +208,10 @@ impl PoolObject {
     }
 }
 
-#[derive(Default)]
 pub struct PoolReader;
 
 impl Reader for PoolReader {
     type Facts = Pool;
-
-    fn resource(&self) -> &'static Resource {
-        &POOLS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Pool), Undecodable> {
         let object: PoolObject = raw.decode()?;

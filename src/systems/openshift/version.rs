@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::CLUSTER_VERSIONS;
 use crate::{
-    model::{Fault, Header, Resource, Time, Versions, digest},
+    model::{Fault, Header, Time, Versions, digest},
     store::Reader,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, Text, Undecodable, Writes, or_default},
 };
@@ -126,15 +126,10 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
 pub struct VersionReader;
 
 impl Reader for VersionReader {
     type Facts = ClusterVersion;
-
-    fn resource(&self) -> &'static Resource {
-        &CLUSTER_VERSIONS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, ClusterVersion), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

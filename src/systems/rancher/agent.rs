@@ -7,7 +7,7 @@ use super::{
     downstream::{Downstream, Health, unreadable_clusters, workspace_rollout},
 };
 use crate::{
-    model::{Dates, Header, Id, Resource, Rollout, State, Target, Targets, Time, digest},
+    model::{Dates, Header, Id, Rollout, State, Target, Targets, Time, digest},
     store::{Reader, Unreadable},
     wire::{Meta, Raw, Text, Undecodable},
 };
@@ -104,15 +104,10 @@ struct Setting {
     default: Text,
 }
 
-#[derive(Default)]
 pub struct SettingReader;
 
 impl Reader for SettingReader {
     type Facts = Image;
-
-    fn resource(&self) -> &'static Resource {
-        &SETTINGS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Image), Undecodable> {
         let Setting { metadata, value, default } = raw.decode()?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{CLUSTER_AGENT, CLUSTER_IMPORT, MANAGEMENT_CLUSTERS};
 use crate::{
-    model::{Id, Message, Name, Resource, State, Target, Time},
+    model::{Id, Message, Name, State, Target, Time},
     store::Reader,
     systems::capi_cluster::CAPI_CLUSTERS,
     wire::{Condition, Conditions, Meta, Object, Raw, Text, Undecodable},
@@ -103,15 +103,10 @@ struct Status {
     ready_reconciling: Option<bool>,
 }
 
-#[derive(Default)]
 pub struct DownstreamReader;
 
 impl Reader for DownstreamReader {
     type Facts = Downstream;
-
-    fn resource(&self) -> &'static Resource {
-        &MANAGEMENT_CLUSTERS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Downstream), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;

@@ -8,7 +8,7 @@ use super::{
     downstream::{Downstream, Health},
 };
 use crate::{
-    model::{Dates, Header, Id, Message, Name, Need, Resource, Rollout, State, Target, Targets, Time},
+    model::{Dates, Header, Id, Message, Name, Need, Rollout, State, Target, Targets, Time},
     store::{Reader, Unreadable},
     systems::capi_cluster::{CAPI_CLUSTERS, CapiCluster},
     wire::{Condition, Meta, Object, Raw, Undecodable},
@@ -130,15 +130,10 @@ fn mark(meta: &Meta) -> Option<bool> {
     meta.labels.get(IMPORT_LABEL).map(|value| matches!(value, "1" | "t" | "T" | "true" | "TRUE" | "True"))
 }
 
-#[derive(Default)]
 pub struct CandidateReader;
 
 impl Reader for CandidateReader {
     type Facts = Candidate;
-
-    fn resource(&self) -> &'static Resource {
-        &CAPI_CLUSTERS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Candidate), Undecodable> {
         let cluster: CapiCluster = raw.decode()?;
@@ -168,15 +163,10 @@ impl Reader for CandidateReader {
     }
 }
 
-#[derive(Default)]
 pub struct NamespaceReader;
 
 impl Reader for NamespaceReader {
     type Facts = Namespace;
-
-    fn resource(&self) -> &'static Resource {
-        &NAMESPACES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Namespace), Undecodable> {
         let Object::<IgnoredAny, IgnoredAny> { metadata, .. } = raw.decode()?;

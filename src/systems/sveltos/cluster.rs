@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::SVELTOS_CLUSTERS;
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Message, Name, Time},
     store::{Reader, Tracked},
     systems::{
         capi_cluster::{CAPI_CLUSTERS, CapiCluster},
@@ -80,15 +80,10 @@ struct Status {
     failure_message: Text,
 }
 
-#[derive(Default)]
 pub struct SveltosClusterReader;
 
 impl Reader for SveltosClusterReader {
     type Facts = Cluster;
-
-    fn resource(&self) -> &'static Resource {
-        &SVELTOS_CLUSTERS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
@@ -114,15 +109,10 @@ impl Reader for SveltosClusterReader {
     }
 }
 
-#[derive(Default)]
 pub struct CapiClusterReader;
 
 impl Reader for CapiClusterReader {
     type Facts = Cluster;
-
-    fn resource(&self) -> &'static Resource {
-        &CAPI_CLUSTERS
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let object: CapiCluster = raw.decode()?;

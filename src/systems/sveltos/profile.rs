@@ -148,10 +148,6 @@ pub struct ProfileReader(pub &'static Resource);
 impl Reader for ProfileReader {
     type Facts = Profile;
 
-    fn resource(&self) -> &'static Resource {
-        self.0
-    }
-
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Profile), Undecodable> {
         let Object::<ProfileSpec, Status> { metadata, spec, status } = raw.decode()?;
         let references = raw.decode::<Object<References, Option<IgnoredAny>>>()?.spec;

@@ -54,10 +54,6 @@ pub struct SourceReader(pub &'static Resource);
 impl Reader for SourceReader {
     type Facts = Source;
 
-    fn resource(&self) -> &'static Resource {
-        self.0
-    }
-
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Source), Undecodable> {
         let Object::<Option<IgnoredAny>, Status> { metadata, status, .. } = raw.decode()?;
         let failure = status.conditions.find("Ready").filter(|it| it.is_false()).map(|it| (it.since(), it.message()));

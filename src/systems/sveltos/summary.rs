@@ -6,14 +6,14 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{
-    CLUSTER_PROFILES, PROFILES, SUMMARIES,
+    CLUSTER_PROFILES, PROFILES,
     cluster::cluster_name,
     fingerprint::{Fingerprint, ProfileSpec, SyncMode, feature_bit},
     problem::{Feature, Owner, Problem, ProblemKind, awaited_profile},
     releases::{self, Release},
 };
 use crate::{
-    model::{Id, Message, Name, Resource, Time},
+    model::{Id, Message, Name, Time},
     store::Reader,
     systems::capi_cluster::PAUSED_ANNOTATION,
     wire::{List, Meta, Object, Raw, Stamp, Text, Undecodable, or_default},
@@ -151,15 +151,10 @@ fn profile_of(meta: &Meta) -> Option<(Id, bool)> {
         .or_else(|| meta.labels.get("projectsveltos.io/profile-name").map(profile))
 }
 
-#[derive(Default)]
 pub struct SummaryReader;
 
 impl Reader for SummaryReader {
     type Facts = Summary;
-
-    fn resource(&self) -> &'static Resource {
-        &SUMMARIES
-    }
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Summary), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status } = raw.decode()?;
@@ -223,11 +218,13 @@ impl Reader for SummaryReader {
         profile_of(meta).map(|(id, _)| id)
     }
 
-    fn stands_for(&self, meta: &Meta) -> Name {
-        match (meta.labels.get("projectsveltos.io/cluster-type"), meta.labels.get("projectsveltos.io/cluster-name")) {
-            (Some(cluster_type), Some(name)) => cluster_name(cluster_type, &meta.namespace, name),
-            _ => meta.name(SUMMARIES.kind),
-        }
+    fn stands_for(&self, meta: &Meta) -> Option<Name> {
+        let label = |key| meta.labels.get(key);
+        Some(cluster_name(
+            label("projectsveltos.io/cluster-type")?,
+            &meta.namespace,
+            label("projectsveltos.io/cluster-name")?,
+        ))
     }
 
     fn inherit(&self, summary: &mut Summary, previous: &Summary, now: Time) {

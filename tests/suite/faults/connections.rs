@@ -13,7 +13,7 @@ use std::{
 use rollout_exporter::{
     cli,
     engine::{Engine, Selection, Settings},
-    model::{Id, Kind, Resource, Rollout, Time},
+    model::{Id, Kind, Rollout, Time},
     source::cluster::{self, Freshness, ServerClock},
     store::{Reader, Sink, Table},
     systems::{
@@ -140,10 +140,6 @@ fn a_watch_task_that_dies_ends_the_process() {
     impl Reader for Exploding {
         type Facts = ();
 
-        fn resource(&self) -> &'static Resource {
-            &CLUSTER_PROFILES
-        }
-
         fn read(&self, _: Raw<'_>) -> Result<(Meta, ()), Undecodable> {
             panic!("a bug in a reader")
         }
@@ -170,7 +166,7 @@ fn a_watch_task_that_dies_ends_the_process() {
     }
 
     cli::exit_on_panic();
-    let systems: Vec<Box<dyn System>> = vec![Box::new(Buggy(Table::new(Exploding)))];
+    let systems: Vec<Box<dyn System>> = vec![Box::new(Buggy(Table::new(&CLUSTER_PROFILES, Exploding)))];
     let selection = Selection::everything(&systems);
     let engine = Engine::new(systems, selection, Settings::default(), Time::now()).shared();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
