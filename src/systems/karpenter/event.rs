@@ -114,10 +114,11 @@ fn disruption_block(message: &str) -> (Block, Option<Message>) {
     if lower.contains("would schedule") {
         let pods = message.split(" =>").take(message.matches(" =>").count()).filter_map(|part| part.rsplit(' ').next());
         (Block::Unschedulable, named("pod", pods.filter(|word| is_namespaced_name(word))))
+    } else if lower.contains("karpenter.sh/do-not-disrupt") && lower.contains("pod ") {
+        // Before the test for a budget, whose word can be part of a pod's name.
+        (Block::ProtectedPod, named("pod", namespaced_names(message)))
     } else if lower.contains("pdb") || lower.contains("prevents pod evictions") {
         (Block::PodBudget, named("PodDisruptionBudget", namespaced_names(message)))
-    } else if lower.contains("do-not-disrupt") && lower.contains("pod ") {
-        (Block::ProtectedPod, named("pod", namespaced_names(message)))
     } else {
         (Block::Other, None)
     }

@@ -47,6 +47,8 @@ fn a_block_is_named_until_its_event_is_old() {
             "1 node with pods that fit nowhere else: pod web/a-1, web/b-2",
         ),
         (PROTECTED, "1 node held by do-not-disrupt: pod lab/train-0"),
+        (&PROTECTED.replace("train", "mapdb"), "1 node held by do-not-disrupt: pod lab/mapdb-0"),
+        (&BUDGET.replace("/db", "/do-not-disrupt"), "1 node cannot drain: PodDisruptionBudget shop/do-not-disrupt"),
         ("Node is nominated for a pending pod", "1 node queued"),
     ] {
         let mut story = Story::new(json!({}), 1);
