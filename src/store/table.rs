@@ -61,6 +61,11 @@ impl<R: Reader> Table<R> {
         self.rows.get(&id).map(|row| row.facts.as_ref())
     }
 
+    /// For an optional input: the object's facts, if the table is available and it could be decoded.
+    pub fn find(&self, id: Id) -> Option<&R::Facts> {
+        self.available()?.get(id)?.ok()
+    }
+
     /// The objects that have this parent or further key, in no particular order.
     pub fn children(&self, key: Id) -> impl Iterator<Item = Result<&R::Facts, &Unreadable>> {
         self.index.get(key).iter().filter_map(|id| self.get(*id))

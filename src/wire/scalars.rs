@@ -123,6 +123,11 @@ impl StringMap {
         self.0.iter().find(|(candidate, _)| candidate == key).map(|(_, value)| value.as_str())
     }
 
+    /// The value of `prefix` followed by `name`, without building that key.
+    pub fn get_under(&self, prefix: &str, name: &str) -> Option<&str> {
+        self.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(name)).map(|(_, value)| value)
+    }
+
     /// In the form that a label selector takes.
     pub fn to_map(&self) -> std::collections::BTreeMap<String, String> {
         self.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()

@@ -11,7 +11,7 @@ use crate::{
     model::{Fault, Message, State, Time, digest},
     store::{Reader, Tracked},
     systems::{
-        capi_cluster::{self},
+        capi_cluster,
         mentions::{is_identifier, named, words},
     },
     wire::{Condition, List, Meta, Object, Raw, StringMap, Text, Undecodable, or_default},

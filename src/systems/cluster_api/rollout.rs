@@ -19,7 +19,7 @@ use crate::{
 
 pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: PoolHistory, now: Time) -> Rollout {
     let id = pool.header.name.id();
-    let cluster = pool.cluster.as_ref().and_then(|name| api.clusters.available()?.get(name.id())?.ok());
+    let cluster = pool.cluster.as_ref().and_then(|name| api.clusters.find(name.id()));
     let children = || api.machines.children(id).filter(|_| !pool.is_old_style || api.machines.available().is_some());
     let machines: Vec<_> = children().flatten().collect();
     let sets = Vec::from_iter(api.sets.available().into_iter().flat_map(|sets| sets.children(id).flatten()));
@@ -102,7 +102,7 @@ fn awaited_upgrade<'a>(
     let name = pool.cluster.as_ref()?;
     let id = Id::of(RKE_CONTROL_PLANES.kind, name.namespace(), name.name());
     rollout.depends_on.push(id);
-    let upgrade = api.rke_control_planes.available()?.get(id)?.ok()?.as_ref();
+    let upgrade = api.rke_control_planes.find(id)?.as_ref();
     upgrade.filter(|upgrade| machines.iter().any(|machine| lacks_kubelet(machine, upgrade)))
 }
 

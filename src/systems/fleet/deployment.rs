@@ -103,7 +103,7 @@ struct Status {
 }
 
 fn label<'a>(meta: &'a Meta, name: &str) -> Option<&'a str> {
-    meta.labels.get(&format!("fleet.cattle.io/{name}"))
+    meta.labels.get_under("fleet.cattle.io/", name)
 }
 
 pub struct DeploymentReader;

@@ -7,7 +7,7 @@ use crate::{
 };
 
 pub fn evaluate(fleet: &Fleet, bundle: &Bundle, now: Time) -> Rollout {
-    let repo = bundle.repo.and_then(|id| fleet.repos.available()?.get(id)?.ok());
+    let repo = bundle.repo.and_then(|id| fleet.repos.find(id));
     let newer_repo = repo.filter(|repo| repo.is_ahead_of(bundle.commit));
     let is_stale = bundle.change.is_stale() || newer_repo.is_some();
     let counts = bundle.clusters.map(|clusters| clusters.counts(bundle.paused, is_stale));

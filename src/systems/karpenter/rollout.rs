@@ -135,7 +135,7 @@ fn unseen_class<'a>(karpenter: &'a Karpenter, pool: &Pool, rollout: &mut Rollout
     for resource in NODE_CLASSES.iter().filter(|_| pool.node_class_observed.is_none()) {
         rollout.set_need(resource, Need::Unused);
     }
-    let class = karpenter.classes.iter().find_map(|table| table.available()?.get(pool.node_class)?.ok())?;
+    let class = karpenter.classes.iter().find_map(|table| table.find(pool.node_class))?;
     (class.generation? > pool.node_class_observed?).then_some(class)
 }
 

@@ -21,6 +21,10 @@ pub struct MachineConfig {
     pub release: Option<Text>,
 }
 
+pub fn named(name: &str) -> Id {
+    Id::of(MACHINE_CONFIGS.kind, "", name)
+}
+
 /// The key that they are all filed under.
 pub fn every_machine_config() -> Id {
     Id::of(MACHINE_CONFIGS.kind, "", "")

@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::drain::{self, Drain};
+use super::{
+    drain::{self, Drain},
+    machine_config,
+};
 use crate::{
-    model::{DrainStage, Id, Message, Name, State, Target, Time, digest},
+    model::{DrainStage, Id, Message, Name, State, Target, Time},
     store::Reader,
     systems::node::NODES,
     wire::{Condition, Conditions, Meta, Object, Raw, Undecodable},
@@ -30,9 +33,9 @@ crate::reasons! {
 pub struct Node {
     pub name: Name,
     pub labels: BTreeMap<String, String>,
-    /// Hashes of the names of rendered configurations. A node that has only just joined has neither.
-    current: Option<u64>,
-    desired: Option<u64>,
+    /// Rendered configurations. A node that has only just joined has neither.
+    current: Option<Id>,
+    desired: Option<Id>,
     pub has_image: bool,
     awaits_image: bool,
     is_degraded: bool,
@@ -51,7 +54,7 @@ impl Node {
     }
 
     /// `wanted` is the pool's configuration. `queue` is the state and reason of a node that waits for it.
-    pub fn target(&self, wanted: Option<u64>, queue: (State, Reason), drain: Option<&Drain>) -> Target {
+    pub fn target(&self, wanted: Option<Id>, queue: (State, Reason), drain: Option<&Drain>) -> Target {
         let is_current = wanted.is_some() && self.current.is_none_or(|_| self.current == wanted);
         let is = |state, reason| Target::new(&self.name, state, reason).current(is_current);
         let failure = drain.and_then(|drain| drain.failure.as_ref());
@@ -107,7 +110,7 @@ impl Reader for NodeReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Node), Undecodable> {
         let Object::<Spec, Status> { metadata, spec, status: Status { conditions } } = raw.decode()?;
         let annotation = |name| {
-            metadata.annotations.get(&format!("machineconfiguration.openshift.io/{name}")).filter(|it| !it.is_empty())
+            metadata.annotations.get_under("machineconfiguration.openshift.io/", name).filter(|it| !it.is_empty())
         };
         let is_degraded = matches!(annotation("state"), Some("Degraded" | "Unreconcilable"));
         let reason = annotation("reason").filter(|_| is_degraded).unwrap_or_default();
@@ -120,8 +123,8 @@ impl Reader for NodeReader {
         let node = Node {
             name: metadata.name(NODES.kind),
             labels: metadata.labels.to_map(),
-            current: annotation("currentConfig").map(digest),
-            desired: annotation("desiredConfig").map(digest),
+            current: annotation("currentConfig").map(machine_config::named),
+            desired: annotation("desiredConfig").map(machine_config::named),
             has_image: annotation("desiredImage").is_some(),
             awaits_image: annotation("desiredImage") != annotation("currentImage"),
             is_degraded,

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
 use serde::Deserialize;
 
-use super::{MACHINE_CONFIGS, POOL, POOLS, drain};
+use super::{POOL, POOLS, drain, machine_config};
 use crate::{
     model::{AsReason, Counts, Dates, Fault, Id, Observed, Rollout, State, Targets, Time, digest, is_object_name},
     store::Reader,
@@ -34,9 +34,8 @@ pub struct Pool {
     pub by_counters: Rollout,
     /// For work that the counters do not show.
     pub dates_of_work: Dates,
-    /// The rendered configuration that its nodes should run, and the hash of its name.
+    /// The rendered configuration that its nodes should run.
     pub rendered: Id,
-    pub wanted: u64,
     /// The MachineConfigs that it was rendered from.
     pub sources: Vec<Id>,
     pub node_selector: Option<Selector>,
@@ -197,9 +196,8 @@ impl PoolObject {
         Pool {
             by_counters,
             dates_of_work,
-            rendered: Id::of(MACHINE_CONFIGS.kind, "", wanted),
-            wanted: digest(&**wanted),
-            sources: source.iter().map(|config| Id::of(MACHINE_CONFIGS.kind, "", &config.name)).collect(),
+            rendered: machine_config::named(wanted),
+            sources: source.iter().map(|config| machine_config::named(&config.name)).collect(),
             node_selector: labels::unless_empty(self.spec.node_selector.as_ref()),
             config_selector: labels::unless_empty(self.spec.machine_config_selector.as_ref()),
             has_never_settled: self.status.configuration.name != *wanted,

@@ -31,8 +31,8 @@ pub fn evaluate(openshift: &OpenShift, pool: &Pool) -> Rollout {
     let target = |node: &&Node| {
         let id = Id::of(CONFIG_NODES.kind, "", node.name.name());
         rollout.depends_on.push(id);
-        let drain = openshift.drains.available().and_then(|drains| drains.get(id)?.ok());
-        node.target(unrendered.is_none().then_some(pool.wanted), (queued, reason), drain)
+        let drain = openshift.drains.find(id);
+        node.target(unrendered.is_none().then_some(pool.rendered), (queued, reason), drain)
     };
     let targets = Vec::from_iter(nodes.iter().map(target));
     // Only the pool knows which image its nodes should run.
@@ -97,14 +97,14 @@ struct Unrendered {
 /// The machine config operator updates last, and only then renders the pools for the new release.
 /// <https://github.com/openshift/oc/blob/6b8e30c5b39a/pkg/cli/admin/upgrade/status/workerpool.go>
 fn unrendered_release(openshift: &OpenShift, pool: &Pool, version: Id) -> Option<Unrendered> {
-    let cluster = openshift.versions.available()?.get(version)?.ok()?;
+    let cluster = openshift.versions.find(version)?;
     let update = cluster.running_update().filter(|update| !update.is_install)?;
     let operators = openshift.operators.available();
     let operator = operators.and_then(|table| table.get(Id::of(CLUSTER_OPERATORS.kind, "", MACHINE_CONFIG))?.ok());
     if operator.is_some_and(|operator| operator.is_at_target(cluster)) {
         return None;
     }
-    let rendered = openshift.machine_configs.available().and_then(|table| table.get(pool.rendered)?.ok());
+    let rendered = openshift.machine_configs.find(pool.rendered);
     let is_old = match rendered.and_then(|config| config.release.as_ref()).filter(|_| !update.keeps_version) {
         Some(release) => *release != cluster.desired.version,
         None => operator.is_some_and(|operator| !operator.is_progressing) || pool.updated_changed < update.started,

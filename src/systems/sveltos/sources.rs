@@ -99,7 +99,7 @@ impl<'a> Sources<'a> {
     fn of_cluster(&self, cluster: &Name) -> impl Iterator<Item = (Id, Option<&'a Source>)> {
         self.references.iter().map(|name| {
             let id = name.or_in(cluster.namespace()).id();
-            (id, self.sveltos.sources.iter().find_map(|table| table.available()?.get(id)?.ok()))
+            (id, self.sveltos.sources.iter().find_map(|table| table.find(id)))
         })
     }
 

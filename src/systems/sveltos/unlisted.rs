@@ -54,7 +54,7 @@ fn candidates<'a, R: Reader<Facts = Cluster>>(
     let keys = labels::keys_to_search(profile.header.name.namespace(), selector, table.index());
     let ids = IdSet::from_iter(keys.iter().flat_map(|key| table.index().get(*key)).copied());
     depends_on.extend(keys);
-    let clusters = ids.into_iter().filter_map(|id| table.available()?.get(id)?.ok());
+    let clusters = ids.into_iter().filter_map(|id| table.find(id));
     clusters.filter(|cluster| !cluster.deleting).collect()
 }
 
