@@ -7,8 +7,6 @@ COPY Cargo.toml Cargo.lock ./
 # Cargo refuses a manifest whose benchmarks are missing.
 COPY benches benches
 COPY src src
-# The exporter exits on any panic, so the code that unwinds is dead weight.
-ENV CARGO_PROFILE_RELEASE_PANIC=abort
 # Linked statically, so that the image needs nothing else. Naming the target keeps the flag from procedural macros.
 RUN target="$(rustc --print host-tuple)" \
     && RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target "$target" \

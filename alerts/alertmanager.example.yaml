@@ -7,14 +7,22 @@ route:
   group_interval: 5m
   repeat_interval: 12h
   routes:
-    # With --label-allowlist=team, alerts carry the rollout's own `team` label as label_team.
-    - matchers: ['label_team="payments"']
-      receiver: payments-chat
+    # A managed cluster that holds up many rollouts is one incident.
+    - matchers: ['target_cluster!=""']
+      group_by: [cluster, job, target_namespace, target_cluster]
       routes:
-        - matchers: ['severity="critical"']
-          receiver: payments-pager
-    - matchers: ['severity="critical"']
-      receiver: platform-pager
+        # With --label-allowlist=team, alerts carry the rollout's own `team` label as label_team.
+        - &payments
+          matchers: ['label_team="payments"']
+          receiver: payments-chat
+          routes:
+            - matchers: ['severity="critical"']
+              receiver: payments-pager
+        - &everyone-else
+          matchers: ['severity="critical"']
+          receiver: platform-pager
+    - *payments
+    - *everyone-else
 
 inhibit_rules:
   # A stall's text has the failures, the error and the lag behind it.
@@ -23,10 +31,10 @@ inhibit_rules:
     equal: [cluster, job, system, kind, rollout_namespace, rollout]
   # Without sight of a system, its alerts may be out of date. A stall is never muted.
   - source_matchers: ['alertname="RolloutExporterBlind"']
-    target_matchers: ['alertname=~"Rollout(Failing|Blocked|GenerationLag|TargetsNotReady|HeldTooLong)"']
+    target_matchers: ['alertname=~"Rollout(Failing|Blocked|GenerationLag|TargetsNotReady|HeldTooLong|Unknown)"']
     equal: [cluster, job, system]
   - source_matchers: ['alertname="RolloutExporterDown"']
-    target_matchers: ['alertname=~"Rollout(Failing|Blocked|GenerationLag|TargetsNotReady|HeldTooLong|ExporterBlind)"']
+    target_matchers: ['alertname=~"Rollout(Failing|Blocked|GenerationLag|TargetsNotReady|HeldTooLong|Unknown|ExporterBlind)"']
     equal: [cluster, job]
 
 receivers:

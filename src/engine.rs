@@ -2,6 +2,7 @@
 //! report of each. It does no I/O, and every method that needs the time is told it.
 
 mod cause;
+mod clusters;
 mod drains;
 mod evaluator;
 mod feed;
@@ -9,16 +10,19 @@ mod feeds;
 mod history;
 mod report;
 mod selection;
+mod totals;
 
 use std::{sync::Arc, time::Duration};
 
 pub use cause::Cause;
+pub use clusters::ClusterStandings;
 pub use drains::{BUDGETS, Drains, PODS};
 pub use feed::{Feed, FeedId, Health};
 pub use feeds::{FeedFailure, FeedStatus, Gap, ResourceReport, Unseen};
-pub use history::Clock;
+pub use history::{Clock, Outcome};
 pub use report::Report;
 pub use selection::Selection;
+pub use totals::Totals;
 
 use self::{
     evaluator::{Evaluator, Shared},
@@ -69,11 +73,17 @@ pub struct Snapshot {
     pub kinds: Vec<&'static Kind>,
     /// In no particular order, so that each view sorts only what it shows.
     pub rollouts: Vec<Arc<Report>>,
+    /// Of the kinds that are installed.
+    pub totals: Vec<(&'static Kind, Totals)>,
     pub feeds: Vec<FeedStatus>,
     pub resources: Vec<ResourceReport>,
 }
 
 impl Snapshot {
+    fn is_installed(&self, kind: &Kind) -> bool {
+        kind.anchors().all(|anchor| !matches!(self.health(anchor), Some(Health::Absent | Health::NotInDump)))
+    }
+
     /// The worst over the namespaces that are reported.
     pub fn health(&self, resource: &Resource) -> Option<Health> {
         let is_its = |status: &&FeedStatus| status.feed.resource == resource && status.feed.excluded.is_empty();
@@ -249,7 +259,12 @@ impl Engine {
                 .filter_map(|evaluator| evaluator.object_counts(resource))
                 .max_by_key(|object_counts| object_counts.objects)
         });
-        Snapshot { at: now, kinds: self.kinds.clone(), rollouts, feeds: self.feeds.all().to_vec(), resources }
+        let feeds = self.feeds.all().to_vec();
+        let mut snapshot =
+            Snapshot { at: now, kinds: self.kinds.clone(), rollouts, totals: Vec::new(), feeds, resources };
+        let totals = self.evaluators.iter().flat_map(Evaluator::totals);
+        snapshot.totals = totals.filter(|(kind, _)| snapshot.is_installed(kind)).collect();
+        snapshot
     }
 
     /// All the named targets of a rollout in the latest snapshot, worst first.

@@ -5,6 +5,7 @@
 
 mod allowlist;
 mod exporter;
+mod fleet;
 mod process;
 mod rollouts;
 
@@ -22,7 +23,7 @@ pub use prometheus_text::CONTENT_TYPE;
 
 use self::process::Process;
 use crate::{
-    engine::{Report, ResourceReport, Snapshot},
+    engine::{Report, ResourceReport, Snapshot, Totals},
     model::Time,
     source::requests::RequestCounts,
 };
@@ -44,6 +45,7 @@ pub struct Scrape {
 impl Scrape {
     pub fn encode(mut self, output: &mut impl fmt::Write) -> fmt::Result {
         self.snapshot.rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
+        self.snapshot.totals.sort_by_key(|(kind, _)| (kind.system, kind.name));
         let mut registry = Registry::default();
         registry.register_collector(Box::new(self));
         prometheus_text::encode(output, &registry)
@@ -66,6 +68,7 @@ pub enum Subject {
     Rollout(fn(&Report, &mut Series<'_, '_>) -> fmt::Result),
     /// Has the labels of a rollout, and those in the allowlist.
     RolloutLabels,
+    Kind(fn(&Totals, &mut Series<'_, '_>) -> fmt::Result),
     Resource(fn(&ResourceReport, &mut Series<'_, '_>) -> fmt::Result),
     Exporter(fn(&Scrape, &mut Series<'_, '_>) -> fmt::Result),
     Process(fn(&Process) -> Option<f64>),
@@ -88,6 +91,7 @@ impl Family {
     pub fn subject_labels(&self) -> &'static [&'static str] {
         match self.subject {
             Subject::Rollout(_) | Subject::RolloutLabels => &ROLLOUT_LABELS,
+            Subject::Kind(_) => &ROLLOUT_LABELS[..2],
             Subject::Resource(_) => &RESOURCE_LABELS,
             Subject::Exporter(_) | Subject::Process(_) => &[],
         }
@@ -96,7 +100,11 @@ impl Family {
 
 /// Sorted by name.
 pub fn families() -> impl Iterator<Item = &'static Family> {
-    rollouts::FAMILIES.iter().chain(process::FAMILIES).chain(exporter::FAMILIES)
+    let mut all = Vec::from_iter(
+        [rollouts::FAMILIES, fleet::FAMILIES, process::FAMILIES, exporter::FAMILIES].into_iter().flatten(),
+    );
+    all.sort_by_key(|family| family.name);
+    all.into_iter()
 }
 
 /// Writes the series of one family.
@@ -131,6 +139,10 @@ impl<'a> Series<'a, '_> {
         }
     }
 
+    fn histogram(&mut self, sum: f64, count: u64, buckets: &[(f64, u64)]) -> fmt::Result {
+        self.encoder.encode_family(&self.subject.as_slice())?.encode_histogram::<NoLabelSet>(sum, count, buckets, None)
+    }
+
     /// What is not known is left out.
     fn value(&mut self, value: Option<f64>) -> fmt::Result {
         value.map_or(Ok(()), |value| self.labelled([], value))
@@ -143,7 +155,7 @@ fn timestamp(time: Time) -> f64 {
 
 impl Collector for Scrape {
     fn encode(&self, mut descriptors: DescriptorEncoder) -> fmt::Result {
-        let Snapshot { rollouts, resources, .. } = &self.snapshot;
+        let Snapshot { rollouts, totals, resources, .. } = &self.snapshot;
         let process = Process::read();
         for family in families() {
             // The encoder adds that suffix to a counter itself.
@@ -159,6 +171,10 @@ impl Collector for Scrape {
                     series.about_rollout(report);
                     series.subject.extend(self.allowlist.pick(&report.labels));
                     series.labelled([], 1.0)
+                }),
+                Subject::Kind(emit) => totals.iter().try_for_each(|(kind, totals)| {
+                    series.about(&[kind.system, kind.name]);
+                    emit(totals, &mut series)
                 }),
                 Subject::Resource(emit) => resources.iter().try_for_each(|report| {
                     series.about(&[report.system, report.resource.group, report.resource.plural]);

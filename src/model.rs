@@ -14,7 +14,7 @@ mod target;
 mod text;
 mod time;
 
-pub use dates::{Dates, Since};
+pub use dates::{Dates, Since, Span};
 pub use input::{CONFIG_KINDS, Input, Need, Query, Resource};
 pub use kind::{Kind, Pace, find_kind, system_names};
 pub use message::{Message, shorten};

@@ -8,7 +8,7 @@ mod rollout;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 pub use blind_spots::{BlindSpot, Visibility, describe};
 pub use lookup::{LookupError, RolloutName};
@@ -42,9 +42,9 @@ impl Audience {
 }
 
 /// Every rollout that passes the filters.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct RolloutList {
+pub struct RolloutList<Rollouts = Vec<Rollout>> {
     /// The moment that this reply describes.
     pub at: Time,
     #[serde(flatten)]
@@ -52,22 +52,20 @@ pub struct RolloutList {
     /// Upstream's own text is left out of this reply, since the client has not authenticated and is not local.
     pub messages_withheld: bool,
     /// Worst first.
-    #[schemars(with = "Vec<Rollout>")]
-    pub rollouts: Rows<Arc<Report>, Rollout>,
+    pub rollouts: Rollouts,
 }
 
 /// One rollout and its targets.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct RolloutDetail {
+pub struct RolloutDetail<Targets = Vec<Target>> {
     /// The moment that this reply describes.
     pub at: Time,
     /// Upstream's own text is left out of this reply, since the client has not authenticated and is not local.
     pub messages_withheld: bool,
     pub rollout: Rollout,
     /// Worst first. Empty when `countersOnly` is set.
-    #[schemars(with = "Vec<Target>")]
-    pub targets: Rows<model::Target, Target>,
+    pub targets: Targets,
 }
 
 /// A list whose views are made one at a time, so that a client which never reads does not hold them all.
@@ -89,7 +87,7 @@ impl<Source, View: Serialize> Serialize for Rows<Source, View> {
     }
 }
 
-impl RolloutList {
+impl RolloutList<Rows<Arc<Report>, Rollout>> {
     pub fn new(snapshot: &Snapshot, audience: Audience, keep: impl Fn(&Report) -> bool) -> Self {
         let mut reports: Vec<_> = snapshot.rollouts.iter().filter(|report| keep(report)).cloned().collect();
         reports.sort_by(|a, b| (a.phase, !is_failing(a), a.order()).cmp(&(b.phase, !is_failing(b), b.order())));
@@ -100,9 +98,14 @@ impl RolloutList {
             rollouts: Rows { sources: reports, view: |report, audience| Rollout::new(report, audience), audience },
         }
     }
+
+    pub fn collect(self) -> RolloutList {
+        let Self { at, visibility, messages_withheld, rollouts } = self;
+        RolloutList { at, visibility, messages_withheld, rollouts: rollouts.iter().collect() }
+    }
 }
 
-impl RolloutDetail {
+impl RolloutDetail<Rows<model::Target, Target>> {
     pub fn new(report: &Report, targets: Vec<model::Target>, audience: Audience, at: Time) -> Self {
         let messages = targets.iter().filter_map(|target| target.message.as_ref()).chain(messages(report));
         Self {
@@ -111,6 +114,11 @@ impl RolloutDetail {
             rollout: Rollout::new(report, audience),
             targets: Rows { sources: targets, view: Target::new, audience },
         }
+    }
+
+    pub fn collect(self) -> RolloutDetail {
+        let Self { at, messages_withheld, rollout, targets } = self;
+        RolloutDetail { at, messages_withheld, rollout, targets: targets.iter().collect() }
     }
 }
 
@@ -141,14 +149,24 @@ string_schema!(Time, "format": "date-time");
 string_schema!(Phase, "enum": Phase::ALL.map(Phase::as_str));
 string_schema!(State, "enum": State::ALL.map(State::as_str));
 
-impl Serialize for Phase {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
+/// Writes and reads an enum as the word that its `as_str` gives.
+macro_rules! as_word {
+    ($type:ident) => {
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let word = String::deserialize(deserializer)?;
+                let known = Self::ALL.into_iter().find(|known| known.as_str() == word);
+                known.ok_or_else(|| D::Error::custom(concat!("unknown ", stringify!($type))))
+            }
+        }
+    };
 }
 
-impl Serialize for State {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
-}
+as_word!(Phase);
+as_word!(State);

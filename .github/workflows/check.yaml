@@ -18,4 +18,6 @@ jobs:
         with:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
+      # Ubuntu allows no user namespaces, which an unpacked Alertmanager needs.
+      - run: sudo apt-get update && sudo apt-get install --yes prometheus-alertmanager
       - run: .ci/run

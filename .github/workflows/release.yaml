@@ -30,6 +30,8 @@ jobs:
           echo "version=$version" >> "$GITHUB_OUTPUT"
           echo "image=ghcr.io/${GITHUB_REPOSITORY,,}" >> "$GITHUB_OUTPUT"
       - uses: mamba-org/setup-micromamba@v2
+      # Ubuntu allows no user namespaces, which an unpacked Alertmanager needs.
+      - run: sudo apt-get update && sudo apt-get install --yes prometheus-alertmanager
       - run: .ci/run
 
   build:

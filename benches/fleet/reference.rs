@@ -16,7 +16,7 @@ use crate::{
     floor::{skim_list, thread_cpu_seconds},
     harness::{ControlPlane, agent, eventually, send},
     objects::{Fleet, NAMESPACE, profile_name, profile_spec, summary_name, summary_status, sveltos},
-    subject::{EXPORTER, Subject, cpu_seconds},
+    subject::{EXPORTER, Subject},
 };
 
 const CLUSTERS: usize = 500;
@@ -115,7 +115,7 @@ impl Bench {
     }
 
     fn server_cpu_seconds(&self) -> f64 {
-        cpu_seconds(self.control_plane.api_server().id())
+        self.control_plane.api_server().cpu_seconds()
     }
 
     fn read_only(&mut self, column: &'static str, first_query: &str) {

@@ -1,7 +1,6 @@
 //! A program under measurement.
 
 use std::{
-    fs,
     path::Path,
     process::Command,
     thread,
@@ -24,13 +23,6 @@ pub struct Subject {
     pub name: &'static str,
     process: Process,
     url: String,
-}
-
-/// User and system time of a whole process.
-pub fn cpu_seconds(pid: u32) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-    let after_name = stat.rsplit_once(')').unwrap().1.split_whitespace();
-    after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
 }
 
 impl Subject {
@@ -56,7 +48,7 @@ impl Subject {
     }
 
     pub fn cpu_seconds(&self) -> f64 {
-        cpu_seconds(self.process.id())
+        self.process.cpu_seconds()
     }
 
     /// The highest resident size so far.

@@ -39,13 +39,13 @@ pub struct Inputs {
     pub config: Vec<PathBuf>,
     /// Report only these systems, separated by commas [default: all that are installed]
     #[arg(long, value_name = "SYSTEMS", value_delimiter = ',', help_heading = "Scope")]
-    systems: Vec<String>,
+    pub systems: Vec<String>,
     /// Report only these kinds, separated by commas
     #[arg(long, value_name = "KINDS", value_delimiter = ',', help_heading = "Scope")]
-    kinds: Vec<String>,
+    pub kinds: Vec<String>,
     /// Read only this namespace, and leave out kinds that need a cluster-wide read; repeatable
     #[arg(long, short, value_name = "NAME", value_delimiter = ',', value_parser = namespace, help_heading = "Scope")]
-    namespace: Vec<String>,
+    pub namespace: Vec<String>,
     /// Also report the fleet-agent Bundle that Fleet keeps for each cluster
     #[arg(long = "fleet.include-agent-bundles", help_heading = "Scope")]
     include_agent_bundles: bool,
@@ -102,6 +102,24 @@ impl Inputs {
             stale_after: later.stale_after.or(self.stale_after),
             explain_drains: self.explain_drains || later.explain_drains,
         }
+    }
+
+    /// One that was given, of those that say what to read or how to judge it, and do more than filter.
+    pub fn judging_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--kubeconfig", self.kubeconfig.is_some()),
+            ("--context", self.context.is_some()),
+            ("--from-file", self.is_dump()),
+            ("--at", self.at.is_some()),
+            ("--demo", self.demo),
+            ("--config", !self.config.is_empty()),
+            ("--fleet.include-agent-bundles", self.include_agent_bundles),
+            ("--progress-deadline", !self.progress_deadline.is_empty()),
+            ("--max-blockers", self.max_blockers.is_some()),
+            ("--stale-after", self.stale_after.is_some()),
+            ("--explain-drains", self.explain_drains),
+        ];
+        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
     pub fn is_dump(&self) -> bool {

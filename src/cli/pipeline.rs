@@ -53,7 +53,7 @@ impl Pipeline {
 
     /// Of a rollout in the latest snapshot. No object arrives in between, unless the caller awaits.
     pub fn detail(&self, report: &Report, at: Time) -> RolloutDetail {
-        RolloutDetail::new(report, self.engine.lock().targets(report, at), Audience::Trusted, at)
+        RolloutDetail::new(report, self.engine.lock().targets(report, at), Audience::Trusted, at).collect()
     }
 
     /// Waits until each resource is listed, absent, refused or given up on.

@@ -1,5 +1,7 @@
 //! `status`: one look at every rollout, or at the targets of one.
 
+mod server;
+
 use std::{
     collections::BTreeSet,
     process::ExitCode,
@@ -10,7 +12,9 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
+use self::server::Server;
 use super::{
+    BadUsage,
     inputs::Inputs,
     output::{print, remark},
     pipeline::{Pipeline, Purpose},
@@ -29,6 +33,7 @@ Examples:
   rollout-exporter status                           every rollout, worst first
   rollout-exporter status clusterprofile/ingress    its targets, worst first
   rollout-exporter status profile/web -n team-a     one in a namespace
+  rollout-exporter status --server localhost:9849   the running exporter's answer
   rollout-exporter status --from-file must-gather/ --at 2026-01-31T09:30:00Z
   rollout-exporter status -o json | jq '.rollouts[] | select(.phase == \"stalled\")'";
 
@@ -43,6 +48,9 @@ pub struct Options {
     /// How to print it
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: Format,
+    /// Ask the exporter at this address, which knows the rollouts' history, and not the cluster
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
     #[command(flatten)]
     pub(super) inputs: Inputs,
 }
@@ -53,12 +61,42 @@ enum Format {
     Json,
 }
 
+impl Format {
+    fn write<View: Serialize>(self, view: &View, table: fn(&View) -> Result<String>) -> Result<String> {
+        match self {
+            Self::Table => table(view),
+            Self::Json => Ok(serde_json::to_string_pretty(view)? + "\n"),
+        }
+    }
+}
+
 pub async fn run(inputs: &Inputs, options: Options) -> Result<ExitCode> {
-    match options.rollout {
-        Some(subject) => show_one(inputs, subject, options.output).await?,
-        None => show_all(inputs, options.output).await?,
+    match (options.server, options.rollout) {
+        (Some(address), subject) => show_served(inputs, &Server::at(&address)?, subject, options.output).await?,
+        (None, Some(subject)) => show_one(inputs, subject, options.output).await?,
+        (None, None) => show_all(inputs, options.output).await?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn show_served(inputs: &Inputs, server: &Server, subject: Option<Subject>, format: Format) -> Result<()> {
+    if let Some(flag) = inputs.judging_flag() {
+        bail!(BadUsage(format!("with --server the exporter's own flags apply; leave out {flag}")));
+    }
+    let is_withheld = if let Some(subject) = subject {
+        let detail = server.detail(&subject, &inputs.namespace).await?;
+        print(&format.write(&detail, tables::detail)?)?;
+        detail.messages_withheld
+    } else {
+        let list = server.list(inputs).await?;
+        print(&format.write(&list, tables::rollouts)?)?;
+        list.visibility.warnings.iter().for_each(|warning| remark(&format!("warning: {warning}")));
+        false
+    };
+    if is_withheld {
+        remark("note: The exporter shows upstream's messages only after a password, or through kubectl port-forward.");
+    }
+    Ok(())
 }
 
 async fn show_one(inputs: &Inputs, subject: Subject, format: Format) -> Result<()> {
@@ -72,12 +110,9 @@ async fn show_one(inputs: &Inputs, subject: Subject, format: Format) -> Result<(
     let mut detail = pipeline.detail(&report, snapshot.at);
     if snapshot.at > began {
         // An undated state is dated from when it was first seen, which here would make an old failure look new.
-        detail.targets.sources.iter_mut().for_each(|target| target.since = target.since.filter(|since| *since < began));
+        detail.targets.iter_mut().for_each(|target| target.since = target.since.filter(|since| *since < began));
     }
-    match format {
-        Format::Table => print(&tables::detail(&detail)?)?,
-        Format::Json => print_json(&detail)?,
-    }
+    print(&format.write(&detail, tables::detail)?)?;
     remark_on_clock(inputs, &pipeline, detail.rollout.phase);
     Ok(())
 }
@@ -88,15 +123,14 @@ async fn show_all(inputs: &Inputs, format: Format) -> Result<()> {
     let is_namespaced = !selection.namespaces.is_empty();
     let pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
     let snapshot = pipeline.first_look().await?;
-    let list = RolloutList::new(&snapshot, Audience::Trusted, |_| true);
-    let (reports, warnings) = (&list.rollouts.sources, &list.visibility.warnings);
+    let list = RolloutList::new(&snapshot, Audience::Trusted, |_| true).collect();
+    let (reports, warnings) = (&snapshot.rollouts, &list.visibility.warnings);
     if reports.is_empty() && !warnings.is_empty() {
         bail!("no rollout can be seen. {}", warnings.join(" "));
     }
     match format {
         Format::Table if reports.is_empty() => remark(&why_none(&snapshot, inputs.is_dump())),
-        Format::Table => print(&tables::rollouts(&list)?)?,
-        Format::Json => print_json(&list)?,
+        _ => print(&format.write(&list, tables::rollouts)?)?,
     }
     for warning in warnings {
         remark(&format!("warning: {warning}"));
@@ -111,14 +145,10 @@ async fn show_all(inputs: &Inputs, format: Format) -> Result<()> {
     if is_namespaced {
         remark("note: --namespace leaves out the kinds that need a cluster-wide read.");
     }
-    if let Some(worst) = reports.first() {
+    if let Some(worst) = list.rollouts.first() {
         remark_on_clock(inputs, &pipeline, worst.phase);
     }
     Ok(())
-}
-
-fn print_json(view: &impl Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(view)? + "\n"))
 }
 
 /// Any unfinished rollout in an old dump looks stalled.

@@ -17,9 +17,9 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Subject {
-    kind: String,
-    namespace: Option<String>,
-    name: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
 }
 
 impl FromStr for Subject {

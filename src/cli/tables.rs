@@ -15,16 +15,16 @@ const NOTHING: &str = "-";
 const MESSAGE_WIDTH: usize = 160;
 
 pub fn rollouts(list: &RolloutList) -> Result<String> {
-    let row = |rollout: Rollout| {
+    let row = |rollout: &Rollout| {
         let progress = rollout.last_progress_at.filter(|_| !rollout.clock_assumed);
         [
-            rollout.identity.kind.to_owned(),
+            rollout.identity.kind.to_string(),
             rollout.identity.path(),
             coloured_phase(rollout.phase),
-            fraction(&rollout),
+            fraction(rollout),
             age_or_nothing(progress, list.at),
-            remaining(&rollout),
-            rollout.cause.unwrap_or_default(),
+            remaining(rollout),
+            rollout.cause.clone().unwrap_or_default(),
         ]
     };
     let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS", "CAUSE"].map(str::to_owned);
@@ -62,17 +62,17 @@ pub fn detail(detail: &RolloutDetail) -> Result<String> {
         .chain(notes)
         .filter_map(|(label, value)| Some([format!("{label}:"), value?]));
     let summary = columns(known)?;
-    if targets.sources.is_empty() {
+    if targets.is_empty() {
         return Ok(summary);
     }
     Ok(format!("{summary}\n{}{}", self::targets(targets.iter(), *at)?, whole_messages(targets.iter())))
 }
 
 /// Each message that the table shortens, once.
-pub fn whole_messages(targets: impl Iterator<Item = Target>) -> String {
+pub fn whole_messages<'a>(targets: impl Iterator<Item = &'a Target>) -> String {
     let mut seen = HashSet::new();
-    let paragraph = |target: Target| {
-        let text = explanation(&target);
+    let paragraph = |target: &Target| {
+        let text = explanation(target);
         (text.len() > MESSAGE_WIDTH && seen.insert(text.clone()))
             .then(|| format!("\nWhole message of {}: {text}\n", target.identity))
     };
@@ -86,14 +86,14 @@ fn explanation(target: &Target) -> String {
     Vec::from_iter([&blocked_by, &target.message].into_iter().flatten().map(String::as_str)).join(": ")
 }
 
-pub fn targets(targets: impl Iterator<Item = Target>, now: Time) -> Result<String> {
-    let row = |target: Target| {
+pub fn targets<'a>(targets: impl Iterator<Item = &'a Target>, now: Time) -> Result<String> {
+    let row = |target: &Target| {
         [
             target.identity.to_string(),
             coloured_state(target.state),
-            target.reason.to_owned(),
+            target.reason.to_string(),
             age_or_nothing(target.since, now),
-            shorten(&explanation(&target), MESSAGE_WIDTH).into_owned(),
+            shorten(&explanation(target), MESSAGE_WIDTH).into_owned(),
         ]
     };
     let heading = ["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned);

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Drains, Feed, FeedId, Health, Report, Settings, feeds::Feeds, history::History};
+use super::{Drains, Feed, FeedId, Health, Report, Settings, Totals, feeds::Feeds, history::History};
 use crate::{
-    model::{Deadline, Id, IdMap, Kind, Resource, Rollout, Target, Targets, Time},
+    model::{Deadline, Id, IdMap, Kind, Phase, Resource, Rollout, Target, Targets, Time},
     store::{Changes, Index, ObjectCounts, Sink},
     systems::System,
 };
@@ -13,6 +13,8 @@ pub(super) struct Evaluator {
     system: Box<dyn System>,
     /// Those of the system's kinds that are reported.
     kinds: Vec<&'static Kind>,
+    /// One for each of those kinds.
+    totals: Vec<Totals>,
     changes: Changes,
     entries: IdMap<Entry>,
     /// The rollouts that depend on each key.
@@ -43,8 +45,10 @@ struct Entry {
 
 impl Evaluator {
     pub fn new(system: Box<dyn System>, reported: &[&'static Kind]) -> Self {
+        let kinds = Vec::from_iter(system.kinds().into_iter().filter(|kind| reported.contains(kind)));
         Self {
-            kinds: system.kinds().into_iter().filter(|kind| reported.contains(kind)).collect(),
+            totals: vec![Totals::default(); kinds.len()],
+            kinds,
             system,
             changes: Changes::default(),
             entries: IdMap::default(),
@@ -77,6 +81,10 @@ impl Evaluator {
 
     pub fn reports(&self) -> impl Iterator<Item = &Arc<Report>> {
         self.entries.values().filter_map(|entry| entry.report.as_ref())
+    }
+
+    pub fn totals(&self) -> impl Iterator<Item = (&'static Kind, Totals)> {
+        self.kinds.iter().copied().zip(self.totals.iter().cloned())
     }
 
     /// Has the rollouts that depend on these keys judged again.
@@ -115,11 +123,12 @@ impl Evaluator {
         }
         due.extend(self.rechecks.iter().take_while(|(at, _)| *at <= now).map(|(_, id)| *id));
         for id in due {
-            self.judge(id, shared, now);
+            self.judge(id, shared, !everything, now);
         }
     }
 
-    fn judge(&mut self, id: Id, Shared { feeds, drains, settings }: Shared<'_>, now: Time) {
+    /// `is_event` says that the change has just happened. One that a list brings can be of any age.
+    fn judge(&mut self, id: Id, Shared { feeds, drains, settings }: Shared<'_>, is_event: bool, now: Time) {
         let is_reported = |rollout: &Rollout| self.kinds.contains(&rollout.kind) && feeds.is_in_scope(rollout);
         let rollout = self.system.evaluate(id, now).filter(is_reported);
         if let Some(at) = self.entries.get(&id).and_then(|entry| entry.recheck_at) {
@@ -152,9 +161,17 @@ impl Evaluator {
                 entry.history.was_blind = true;
                 ((!coverage.pending).then(|| Report::blind(&rollout, coverage.gaps, settings)), None)
             } else {
-                let (report, recheck_at) = Report::judge(&rollout, entry.history.of(&rollout), coverage, settings, now);
-                (Some(report), recheck_at)
+                let history = entry.history.of(&rollout);
+                let (is_new_spec, at) =
+                    (history.is_new_spec(&rollout), (is_event && !history.was_blind).then_some(now));
+                let (report, recheck_at) = Report::judge(&rollout, history, coverage, settings, now);
+                let ending = history.time_run(&rollout, report.phase, is_new_spec, at);
+                if let Some((ending, index)) = ending.zip(self.kinds.iter().position(|kind| *kind == rollout.kind)) {
+                    self.totals[index].add(&ending);
+                }
+                (Some(Report { latest_run: history.latest_run(), ..report }), recheck_at)
             };
+        report.iter().for_each(|report| log_change(entry.report.as_ref().map(|it| it.phase), report, is_event));
         entry.report = report.map(Arc::new);
         entry.recheck_at = recheck_at;
         self.rechecks.extend(recheck_at.map(|at| (at, id)));
@@ -178,5 +195,23 @@ impl Evaluator {
         let mut targets: Vec<_> = rollout.named_targets().iter().map(shown).collect();
         targets.sort_by(|a, b| a.severity().cmp(&b.severity()));
         Some(targets)
+    }
+}
+
+/// So that a log store holds the timeline. The settled rollouts of a first list would only flood it.
+fn log_change(from: Option<Phase>, report: &Report, is_event: bool) {
+    let is_news = from.is_some() || is_event || !matches!(report.phase, Phase::Complete | Phase::Empty);
+    if is_news && from != Some(report.phase) {
+        tracing::info!(
+            system = report.kind.system,
+            kind = report.kind.name,
+            rollout_namespace = Some(report.name.namespace()).filter(|namespace| !namespace.is_empty()),
+            rollout = report.name.name(),
+            from = from.map(Phase::as_str),
+            phase = report.phase.as_str(),
+            reason = report.cause.as_ref().map(|cause| cause.reason),
+            cause = report.cause.as_ref().map(|cause| &*cause.line),
+            "phase changed"
+        );
     }
 }

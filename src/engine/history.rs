@@ -3,20 +3,24 @@
 mod clock;
 mod counted;
 mod named;
+mod runs;
 
 use std::time::Duration;
 
 pub use clock::Clock;
+pub use runs::{Ending, Outcome};
 
-use self::{counted::CountedHistory, named::NamedHistory};
-use crate::model::{Observed, Rollout, State, Target, Targets, Time};
+use self::{counted::CountedHistory, named::NamedHistory, runs::Runs};
+use crate::model::{Observed, Phase, Rollout, Span, State, Target, Targets, Time};
 
 #[derive(Default)]
 pub(super) struct History {
     uid: u64,
+    first_seen: Option<Time>,
     previous: Option<Observation>,
     clock: Clock,
     targets: TargetHistory,
+    runs: Runs,
     last_observed_generation: Option<i64>,
     /// Work on this spec was seen before the present hold.
     has_worked: bool,
@@ -80,6 +84,7 @@ impl History {
             _ => Activity::Held,
         };
         let previous = self.previous.replace(Observation { revision: rollout.revision, activity });
+        let first_seen = *self.first_seen.get_or_insert(now);
         if previous.is_none() {
             self.clock = Clock::rebuilt(rollout.dates, work_remains, now);
         }
@@ -130,12 +135,13 @@ impl History {
         } else if is_resumed {
             self.clock.resume(deadline, now);
         }
+        self.clock.is_seen |= new_spec || work_began || progressed;
         if let Some(borrowed) =
             rollout.borrowed_progress.filter(|at| *at <= now && Some(*at) > self.clock.last_progress)
         {
             let assumed = self.clock.assumed;
             self.clock.progress(borrowed);
-            self.clock.assumed = assumed;
+            (self.clock.assumed, self.clock.is_seen) = (assumed, borrowed > first_seen);
         }
         if activity == Activity::Held {
             self.clock.hold(now);
@@ -144,8 +150,29 @@ impl History {
         self.clock
     }
 
+    /// Call it before [`Self::observe`]. At first sight every spec is new.
+    pub fn is_new_spec(&self, rollout: &Rollout) -> bool {
+        self.previous.is_none_or(|previous| previous.revision != rollout.revision)
+    }
+
+    /// Returns the run that has just ended. `at` is the present time, unless the change may be older.
+    pub fn time_run(&mut self, rollout: &Rollout, phase: Phase, is_new_spec: bool, at: Option<Time>) -> Option<Ending> {
+        self.runs.observe(rollout, phase, is_new_spec, at)
+    }
+
+    pub fn latest_run(&self) -> Span {
+        self.runs.latest
+    }
+
     pub fn step_clock(&mut self, from: Time, to: Time) {
+        self.runs.step(from, to);
         self.clock.step(from, to);
+        self.first_seen = self.first_seen.map(|time| time.stepped(from, to));
+    }
+
+    /// Whether a state that is dated so began while the rollout was watched.
+    pub fn saw_start(&self, since: Time) -> bool {
+        Some(since) > self.first_seen
     }
 
     /// Whether the work that follows a hold is the work that was held, and not that of other targets.
@@ -159,6 +186,11 @@ impl History {
     /// Since when the target has been in its state, and whether that is only when it was first seen.
     pub fn of_target(&self, target: &Target) -> Option<(Time, bool)> {
         if let TargetHistory::Named(history) = &self.targets { history.of_target(target) } else { None }
+    }
+
+    /// It has failed, or is being retried after that.
+    pub fn is_failing(&self, target: &Target) -> bool {
+        matches!(&self.targets, TargetHistory::Named(history) if history.is_failing(target))
     }
 
     /// Of the target that has been `failed` or `notReady` the longest, while there is one.

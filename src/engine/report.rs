@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Cause, Clock, Gap, Settings, Unseen, feeds::Coverage, history::History};
+use super::{Cause, Clock, ClusterStandings, Gap, Settings, Unseen, feeds::Coverage, history::History};
 use crate::model::{
-    Counts, DrainStage, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, State, Target, Targets, Time, Versions,
+    Counts, DrainStage, Fault, Kind, Labels, Name, Outdated, Phase, Rollout, Span, State, Target, Targets, Time,
+    Versions,
 };
 
 /// A target that has not failed becomes a blocker only after this long, so that churn makes no series.
@@ -34,11 +35,18 @@ pub struct Report {
     pub skipped: Option<u64>,
     pub failed_since: Option<Time>,
     pub not_ready_since: Option<Time>,
+    /// This process saw the longest-standing `notReady` target become so.
+    pub saw_not_ready_start: bool,
     pub generation: Option<i64>,
     pub observed_generation: Option<i64>,
     pub max_concurrent: Option<u64>,
     pub clock: Clock,
+    /// The latest run that completed.
+    pub latest_run: Span,
     pub deadline: Option<Duration>,
+    /// As in [`Rollout::cluster`].
+    pub cluster: Option<Name>,
+    pub clusters: ClusterStandings,
     /// What is in the way, unless it is complete or empty.
     pub cause: Option<Cause>,
     pub error: Option<Fault>,
@@ -75,17 +83,23 @@ impl Report {
         self.counts.filter(|_| !self.is_blind() && !self.is_partial())?.ratio()
     }
 
+    /// The managed cluster that one of its targets is, or is in.
+    pub fn cluster_of(&self, target: &Target) -> Option<Name> {
+        self.cluster.as_ref().or(self.kind.targets_are_clusters.then_some(&target.name)).map(Name::as_cluster)
+    }
+
     pub fn generation_lag(&self) -> Option<i64> {
         lag(self.generation, self.observed_generation)
     }
 
     /// For a rollout whose inputs cannot all be read: nothing that may have changed since.
     pub(super) fn blind(rollout: &Rollout, gaps: Vec<Gap>, settings: &Settings) -> Self {
-        let counts = rollout.counts().filter(|counts| counts.total() > 0);
+        let counts = rollout.counts().filter(|counts| counts.total() > 0).map(|counts| counts.all_unknown());
         Self {
             cause: Some(Cause::of_blindness(&gaps)),
             gaps,
-            counts: counts.map(|counts| counts.all_unknown()),
+            counts,
+            clusters: ClusterStandings::count(rollout, counts, true),
             ..Self::bare(rollout, settings)
         }
     }
@@ -110,10 +124,14 @@ impl Report {
             skipped: None,
             failed_since: None,
             not_ready_since: None,
+            saw_not_ready_start: false,
             generation: None,
             observed_generation: None,
             max_concurrent: None,
             clock: Clock::default(),
+            latest_run: Span::default(),
+            cluster: rollout.cluster.clone(),
+            clusters: ClusterStandings::default(),
             deadline: deadline.unwrap_or(rollout.default_deadline).duration(),
             cause: None,
             error: None,
@@ -175,10 +193,13 @@ impl Report {
             skipped: rollout.skipped,
             failed_since: since(State::Failed),
             not_ready_since: since(State::NotReady),
+            saw_not_ready_start: since(State::NotReady).is_some_and(|since| history.saw_start(since)),
             generation: rollout.header.generation,
             observed_generation,
             max_concurrent: rollout.max_concurrent,
             clock,
+            clusters: ClusterStandings::count(rollout, counts, false)
+                .with_blockers(rollout, history, phase, is_lagging),
             cause: is_unfinished.then(|| Cause::of(rollout, is_lagging, &unseen)),
             unseen,
             error: rollout.error.clone(),

@@ -1,12 +1,17 @@
-//! The `fleet_rollout_*` families. Within each, series are emitted sorted.
+//! The `fleet_rollout_*` families that have series for each rollout. Within each, series are emitted sorted.
+
+use std::collections::BTreeSet;
 
 use super::{Family, Subject, timestamp};
-use crate::model::{Phase, State};
+use crate::model::{Name, Phase, State};
 
 const STATES: [State; 7] =
     [State::Failed, State::NotReady, State::Paused, State::Unknown, State::Updated, State::Updating, State::Waiting];
 const PHASES: [Phase; 6] =
     [Phase::Complete, Phase::Empty, Phase::Held, Phase::Progressing, Phase::Stalled, Phase::Unknown];
+
+/// With more, the fault is likelier to lie with the change than with the clusters.
+const MOST_BLOCKING_CLUSTERS: usize = 3;
 
 pub static FAMILIES: &[Family] = &[
     Family::gauge(
@@ -16,6 +21,19 @@ pub static FAMILIES: &[Family] = &[
         Subject::Rollout(|report, series| {
             let cause = report.cause.as_ref().filter(|_| report.phase != Phase::Progressing);
             cause.map_or(Ok(()), |cause| series.labelled([cause.reason], 1.0))
+        }),
+    ),
+    Family::gauge(
+        "fleet_rollout_blocked_by_cluster",
+        "1 while the rollout's failures, unready targets and stall all come down to one managed cluster, or to two or three, whose names are then joined by commas.",
+        &["target_namespace", "target_cluster"],
+        Subject::Rollout(|report, series| {
+            let clusters = &report.clusters.blocking;
+            if !(1..=MOST_BLOCKING_CLUSTERS).contains(&clusters.len()) {
+                return Ok(());
+            }
+            let namespaces = Vec::from_iter(BTreeSet::from_iter(clusters.iter().map(Name::namespace)));
+            series.labelled([&namespaces.join(","), &Vec::from_iter(clusters.iter().map(Name::name)).join(",")], 1.0)
         }),
     ),
     Family::gauge(
@@ -33,6 +51,18 @@ pub static FAMILIES: &[Family] = &[
                 })
             })
         }),
+    ),
+    Family::gauge(
+        "fleet_rollout_completed_timestamp_seconds",
+        "When the rollout last became complete. Absent unless that was seen, or upstream records it.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.latest_run.completed.map(timestamp))),
+    ),
+    Family::gauge(
+        "fleet_rollout_duration_seconds",
+        "How long the latest finished rollout took, holds included. Absent unless its start and end were seen, or upstream records them.",
+        &[],
+        Subject::Rollout(|report, series| series.value(report.latest_run.duration().map(|took| took.as_secs_f64()))),
     ),
     Family::gauge(
         "fleet_rollout_error",
@@ -73,6 +103,14 @@ pub static FAMILIES: &[Family] = &[
         Subject::Rollout(|report, series| series.value(report.max_concurrent.map(|limit| limit as f64))),
     ),
     Family::gauge(
+        "fleet_rollout_not_ready_start_seen",
+        "While a target is notReady: 1 if this replica saw the longest-standing one become so, and 0 if it found it so.",
+        &[],
+        Subject::Rollout(|report, series| {
+            series.value(report.not_ready_since.map(|_| report.saw_not_ready_start.into()))
+        }),
+    ),
+    Family::gauge(
         "fleet_rollout_observed_generation",
         "The latest generation that the controller has observed, as reported or derived.",
         &[],
@@ -91,6 +129,14 @@ pub static FAMILIES: &[Family] = &[
         "How long work may remain without progress before the rollout is stalled. Absent if off.",
         &[],
         Subject::Rollout(|report, series| series.value(report.deadline.map(|deadline| deadline.as_secs() as f64))),
+    ),
+    Family::gauge(
+        "fleet_rollout_progress_seen",
+        "While the rollout is progressing: 1 if this replica saw its last progress or its start, and 0 if the clock was set by a restart or an outage.",
+        &[],
+        Subject::Rollout(|report, series| {
+            series.value((report.phase == Phase::Progressing).then(|| report.clock.is_seen.into()))
+        }),
     ),
     Family::gauge(
         "fleet_rollout_start_timestamp_seconds",

@@ -30,6 +30,19 @@ impl Since {
     }
 }
 
+/// When a rollout began and ended, where that is known to the second.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Span {
+    pub started: Option<Time>,
+    pub completed: Option<Time>,
+}
+
+impl Span {
+    pub fn duration(self) -> Option<Duration> {
+        Some(self.completed?.since(self.started?))
+    }
+}
+
 /// Read only at first sight. Each date may err late. One that errs early is how a restart would cause a stall.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Dates {

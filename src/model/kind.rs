@@ -31,6 +31,8 @@ pub struct Kind {
     pub inputs: &'static [Input],
     /// What one target is called, such as "cluster". An added "s" makes it plural.
     pub target_noun: &'static str,
+    /// Each target is a managed cluster. Otherwise a rollout can say which cluster all its targets are in.
+    pub targets_are_clusters: bool,
     /// The `TEXTS` of each type of reason that it has beside the common one.
     pub reasons: &'static [&'static [ReasonText]],
 }

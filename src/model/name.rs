@@ -95,6 +95,12 @@ impl Name {
         self.0.id
     }
 
+    /// The managed cluster that this object stands for. Each system has a kind of its own for one and the same cluster.
+    #[must_use]
+    pub fn as_cluster(&self) -> Self {
+        Self::new("Cluster", self.namespace(), self.name())
+    }
+
     /// In the given namespace, unless it has one.
     #[must_use]
     pub fn or_in(&self, namespace: &str) -> Self {

@@ -2,7 +2,9 @@ use std::{str::FromStr, sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
-use super::{AsReason, Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, State, Target, Time, clean_name};
+use super::{
+    AsReason, Counts, Dates, Id, Input, Kind, Message, Name, Need, Resource, Span, State, Target, Time, clean_name,
+};
 
 pub type Labels = Arc<[(CompactString, CompactString)]>;
 
@@ -144,6 +146,8 @@ pub struct Rollout {
     pub kind: &'static Kind,
     pub header: Header,
     pub targets: Targets,
+    /// The managed cluster that all its targets are in.
+    pub cluster: Option<Name>,
     /// Beside named targets: how many more the spec asks for than exist. They count as waiting.
     pub missing: u32,
     /// Paused as a whole. Deletion is in the header.
@@ -167,6 +171,8 @@ pub struct Rollout {
     /// Applies when neither a flag nor the annotation sets one.
     pub default_deadline: Deadline,
     pub dates: Dates,
+    /// Where upstream itself keeps a record of its rollouts: the latest one's.
+    pub recorded: Span,
     /// The latest progress that its targets' states do not show, such as that of a rollout which it waits for.
     pub borrowed_progress: Option<Time>,
     /// It waits by design until then, however short its deadline is.
@@ -188,6 +194,7 @@ impl Rollout {
             kind,
             header: header.clone(),
             targets,
+            cluster: None,
             missing: 0,
             paused: false,
             unfinished: false,
@@ -202,6 +209,7 @@ impl Rollout {
             skipped: None,
             default_deadline: Deadline::After(kind.pace.deadline),
             dates: Dates::default(),
+            recorded: Span::default(),
             borrowed_progress: None,
             no_stall_before: None,
             recheck_at: None,

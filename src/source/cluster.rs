@@ -26,6 +26,7 @@ use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 use tokio::{sync::watch, task::AbortHandle, time::sleep};
 
 pub use batching::let_lists_gather;
+pub use cause::describe;
 pub use clock::ServerClock;
 pub use connect::{Connection, connect};
 pub use edits::LatestEdit;

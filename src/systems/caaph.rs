@@ -42,6 +42,7 @@ static HELM_CHART_PROXY: Kind = Kind {
         Input::new(&CAPI_CLUSTERS, Need::Required),
     ],
     target_noun: "cluster",
+    targets_are_clusters: true,
     reasons: &[target::Reason::TEXTS, chart::Error::TEXTS],
 };
 

@@ -62,6 +62,7 @@ static DEPLOYMENT: Kind = Kind {
         Input::new(&RKE_CONTROL_PLANES, Need::Optional),
     ],
     target_noun: "machine",
+    targets_are_clusters: false,
     reasons: &[target::Reason::TEXTS, machine::FailureReason::TEXTS, target::PoolFault::TEXTS],
 };
 

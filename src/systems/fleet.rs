@@ -62,6 +62,7 @@ static BUNDLE: Kind = Kind {
         Input::new(&GIT_REPOS, Need::Optional),
     ],
     target_noun: "cluster",
+    targets_are_clusters: true,
     reasons: &[Reason::TEXTS, Error::TEXTS],
 };
 

@@ -57,6 +57,7 @@ static NODE_POOL: Kind = Kind {
         node_class::input(4),
     ],
     target_noun: "node",
+    targets_are_clusters: false,
     reasons: &[target::Reason::TEXTS, target::PoolFault::TEXTS],
 };
 

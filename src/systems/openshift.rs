@@ -44,6 +44,7 @@ static CLUSTER_VERSION: Kind = Kind {
     pace: Pace { deadline: Duration::from_hours(1), ..Pace::SOFTWARE },
     inputs: &[Input::new(&CLUSTER_VERSIONS, Need::Anchor), Input::new(&CLUSTER_OPERATORS, Need::Required)],
     target_noun: "operator",
+    targets_are_clusters: false,
     reasons: &[operator::Reason::TEXTS, version::Error::TEXTS],
 };
 
@@ -65,6 +66,7 @@ static POOL: Kind = Kind {
         },
     ],
     target_noun: "node",
+    targets_are_clusters: false,
     reasons: &[node::Reason::TEXTS, pool::Error::TEXTS, pool::Obstacle::TEXTS],
     ..CLUSTER_VERSION
 };

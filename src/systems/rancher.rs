@@ -46,6 +46,7 @@ static CLUSTER_IMPORT: Kind = Kind {
         Input::new(&NAMESPACES, Need::Required),
     ],
     target_noun: "cluster",
+    targets_are_clusters: true,
     reasons: &[import::Reason::TEXTS, downstream::Reason::TEXTS],
 };
 
@@ -54,6 +55,7 @@ static CLUSTER_AGENT: Kind = Kind {
     plural: "clusteragents",
     inputs: &[Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor), Input::new(&SETTINGS, Need::Required)],
     target_noun: "cluster",
+    targets_are_clusters: true,
     reasons: &[agent::Reason::TEXTS, downstream::Reason::TEXTS],
     ..CLUSTER_IMPORT
 };

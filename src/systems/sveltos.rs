@@ -71,6 +71,7 @@ static CLUSTER_PROFILE: Kind = Kind {
     pace: Pace::SOFTWARE,
     inputs: &inputs(&CLUSTER_PROFILES, &PROFILES),
     target_noun: "cluster",
+    targets_are_clusters: true,
     reasons: &[target::Reason::TEXTS],
 };
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 
 const MOST_NAMED: usize = 4;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Visibility {
     /// While this is not empty, rollouts may be unknown or missing from the list. Filters do not narrow it.
@@ -27,7 +27,7 @@ pub struct Visibility {
 
 /// A resource that is needed and cannot be read.
 #[skip_serializing_none]
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BlindSpot {
     /// As kubectl writes it, such as `nodepools.karpenter.sh`.
     pub resource: String,
@@ -39,7 +39,7 @@ pub struct BlindSpot {
 }
 
 /// Why a resource cannot be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Blindness {
     Forbidden,

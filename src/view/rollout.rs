@@ -1,7 +1,9 @@
 //! One rollout and one target. What is not known is left out.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
@@ -15,10 +17,10 @@ use crate::{
 
 /// A desired spec, and how far it has got. A field is left out when it is not known or does not apply.
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
-    pub system: &'static str,
+    pub system: Cow<'static, str>,
     #[serde(flatten)]
     pub identity: Identity,
     pub phase: Phase,
@@ -44,7 +46,7 @@ pub struct Rollout {
     /// The wording may change.
     pub cause: Option<String>,
     /// The reason of the first part of `cause`.
-    pub cause_reason: Option<&'static str>,
+    pub cause_reason: Option<Cow<'static, str>>,
     pub error: Option<Fault>,
     /// What else is in the way and belongs to no single target.
     pub obstacles: Vec<Fault>,
@@ -70,16 +72,16 @@ pub struct Rollout {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
-    pub kind: &'static str,
+    pub kind: Cow<'static, str>,
     /// Left out for a cluster-scoped object.
     pub namespace: Option<String>,
     pub name: String,
 }
 
 /// Targets in each state. They sum to `total`.
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct States {
     updated: u64,
@@ -93,10 +95,10 @@ pub struct States {
 
 /// A fault that belongs to no single target and blocks the rollout.
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Fault {
-    pub reason: &'static str,
+    pub reason: Cow<'static, str>,
     /// The objects that are in the way. The wording may change.
     pub blocked_by: Option<String>,
     /// Upstream's own words, up to 4 KiB. See `messagesWithheld`.
@@ -104,7 +106,7 @@ pub struct Fault {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Versions {
     pub desired: String,
@@ -112,7 +114,7 @@ pub struct Versions {
 }
 
 /// Outdated nodes by cause.
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Outdated {
     /// The pool was edited.
     pub spec: u64,
@@ -122,14 +124,14 @@ pub struct Outdated {
 
 /// One cluster, node or operator that should run the spec.
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
     #[serde(flatten)]
     pub identity: Identity,
     pub state: State,
     /// From the fixed list on the page of the rollout's system.
-    pub reason: &'static str,
+    pub reason: Cow<'static, str>,
     pub up_to_date: bool,
     /// When it entered this state. It may err late, never early.
     pub since: Option<Time>,
@@ -157,7 +159,7 @@ impl std::fmt::Display for Identity {
 
 impl From<&Name> for Identity {
     fn from(name: &Name) -> Self {
-        Self { kind: name.kind(), namespace: unless_empty(name.namespace()), name: name.name().to_owned() }
+        Self { kind: name.kind().into(), namespace: unless_empty(name.namespace()), name: name.name().to_owned() }
     }
 }
 
@@ -179,7 +181,7 @@ impl States {
 impl Fault {
     fn new(fault: &model::Fault, audience: Audience) -> Self {
         let [blocked_by, message] = [&fault.blocked_by, &fault.message].map(|text| audience.text(text.as_ref()));
-        Self { reason: fault.reason, blocked_by, message }
+        Self { reason: fault.reason.into(), blocked_by, message }
     }
 }
 
@@ -188,7 +190,7 @@ impl Target {
         Self {
             identity: (&target.name).into(),
             state: target.state,
-            reason: target.reason,
+            reason: target.reason.into(),
             up_to_date: target.is_up_to_date(),
             since: target.since,
             blocked_by: audience.text(target.blocked_by.as_ref()),
@@ -202,7 +204,7 @@ impl Rollout {
     pub fn new(report: &Report, audience: Audience) -> Self {
         let blind_spots: Vec<_> = report.gaps.iter().filter_map(BlindSpot::of_gap).collect();
         Self {
-            system: report.kind.system,
+            system: report.kind.system.into(),
             identity: (&report.name).into(),
             phase: report.phase,
             total: report.counts.map(|counts| counts.total()),
@@ -223,7 +225,7 @@ impl Rollout {
             partial: report.is_partial(),
             interrupted: report.interrupted,
             cause: report.cause.as_ref().map(|cause| cause.line.to_string()),
-            cause_reason: report.cause.as_ref().map(|cause| cause.reason),
+            cause_reason: report.cause.as_ref().map(|cause| cause.reason.into()),
             error: report.error.as_ref().map(|error| Fault::new(error, audience)),
             obstacles: report.obstacles.iter().map(|obstacle| Fault::new(obstacle, audience)).collect(),
             generation: report.generation,

@@ -2,10 +2,12 @@
 
 mod alertmanager;
 mod chain;
+mod hubs;
 mod identity;
 mod routing;
+mod rulers;
+mod runbooks;
 mod scenario;
-pub mod stand_in;
 mod thresholds;
 
 use std::{collections::BTreeSet, fs};
@@ -13,6 +15,7 @@ use std::{collections::BTreeSet, fs};
 use regex::Regex;
 use rollout_exporter::{engine::Selection, metrics, systems};
 use serde_json::Value;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::harness::{program, project_path, run};
 
@@ -27,14 +30,36 @@ fn rules() -> Vec<Value> {
     file["groups"][0]["rules"].as_array().unwrap().clone()
 }
 
-/// The words in a rule file or dashboard that look like metrics, and that neither the exporter nor `recorded` has.
-pub fn unknown_metrics(text: &str, recorded: &[&str]) -> BTreeSet<String> {
+/// A folder with `alerts/` and `dashboards/`, as the manual's command writes them.
+pub fn generate(flags: &[&str]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    run(program("bash").arg(project_path("mixin/generate")).args(flags).arg(folder.path()), "");
+    folder
+}
+
+/// The rules, with seconds for minutes where a test would otherwise wait.
+fn hurried(rules: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    let durations = Regex::new(r"(for: (?:[12]|10)|offset [15])m\b").unwrap();
+    fs::write(&file, &*durations.replace_all(rules, "${1}s")).unwrap();
+    file
+}
+
+/// The words in a rule file or dashboard that look like metrics, and that the exporter does not have.
+pub fn unknown_metrics(text: &str) -> BTreeSet<String> {
     // By its prefix, by the colon of a recorded name, or by the selector or range that follows it.
-    let pattern = r"\b((?:fleet|rollout_exporter|process)_\w+|[a-z]+:\w+:[a-z_]+\b)|\b([a-z]\w+)(?:\{[^{]|\[[$\d])";
-    let known: Vec<_> = metrics::families().map(|family| family.name).chain(recorded.iter().copied()).collect();
+    let pattern =
+        r"\b((?:fleet|rollout_exporter|process)_\w*[a-z]\b|[a-z]+:\w+:[a-z_]+\b)|\b([a-z]\w+)(?:\{[^{]|\[[$\d])";
+    let known: Vec<_> = metrics::families().map(|family| family.name).collect();
     let pattern = Regex::new(pattern).unwrap();
     let names = pattern.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
-    names.map(|name| name.as_str()).filter(|name| !known.contains(name)).map(str::to_owned).collect()
+    names
+        .map(|name| name.as_str())
+        .filter(|name| {
+            !known.contains(&name.trim_end_matches("_bucket").trim_end_matches("_sum").trim_end_matches("_count"))
+        })
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -44,33 +69,28 @@ fn promtool_accepts_the_rules() {
 
 #[test]
 fn rules_and_runbooks_name_only_metrics_that_exist() {
-    let rules = rules();
-    let recorded: Vec<_> = rules.iter().filter_map(|rule| rule["record"].as_str()).collect();
-    let runbooks = rules.iter().filter_map(|rule| rule["annotations"]["runbook"].as_str());
-    for path in runbooks.chain([RULES, "docs/alerts.md"]) {
-        assert_eq!(unknown_metrics(&read(path), &recorded), BTreeSet::new(), "{path}");
+    let runbooks = rules().into_iter().map(|rule| format!("docs/runbooks/{}.md", rule["alert"].as_str().unwrap()));
+    for path in runbooks.chain([RULES, "docs/alerts.md", "docs/queries.md"].map(str::to_owned)) {
+        assert_eq!(unknown_metrics(&read(&path)), BTreeSet::new(), "{path}");
     }
 }
 
 #[test]
 fn a_misspelt_metric_is_noticed() {
-    let query =
-        "fleet_rollout_phase + fleet_rollout_phases + flet_x{a='b'} + rate(other[5m]) + rollout:a:b + rollout:c:d";
+    let query = "fleet_rollout_phase + fleet_rollout_phases + flet_x{a='b'} + rate(other[5m]) + rollout:c:d";
     let expected = ["fleet_rollout_phases", "flet_x", "other", "rollout:c:d"];
-    assert_eq!(unknown_metrics(query, &["rollout:a:b"]), expected.map(str::to_owned).into());
+    assert_eq!(unknown_metrics(query), expected.map(str::to_owned).into());
 }
 
 #[test]
 fn every_rule_is_documented_and_every_alert_has_a_runbook() {
     let page = read("docs/alerts.md");
     for rule in rules() {
-        let name = rule["alert"].as_str().or(rule["record"].as_str()).unwrap();
+        let name = rule["alert"].as_str().expect("a ruler may store a recorded result too late for an alert");
         assert!(page.contains(&format!("`{name}`")), "docs/alerts.md does not mention {name}");
-        if rule["alert"].is_string() {
-            let runbook = read(rule["annotations"]["runbook"].as_str().unwrap());
-            for heading in [&format!("# {name}\n"), "## Meaning\n", "## Impact\n", "## Diagnosis\n", "## Fix\n"] {
-                assert!(runbook.contains(heading), "the runbook of {name} lacks {heading}");
-            }
+        let runbook = read(&format!("docs/runbooks/{name}.md"));
+        for heading in [&format!("# {name}\n"), "## Meaning\n", "## Impact\n", "## Diagnosis\n", "## Fix\n"] {
+            assert!(runbook.contains(heading), "the runbook of {name} lacks {heading}");
         }
     }
 }

@@ -1,20 +1,22 @@
-//! The Grafana dashboards. Grafana itself is not run: [`queries`] fills in the variables as it would.
+//! The Grafana dashboards. Grafana itself is not run: [`queries`] fills in the variables as it would, and [`shown`]
+//! runs its library.
 
 mod queries;
+mod shown;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    process::Command,
 };
 
 use regex::Regex;
 use rollout_exporter::model::{Phase, State};
 use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{
-    alerts::unknown_metrics,
-    harness::{assert_current, project_path, run},
+    alerts::{generate, unknown_metrics},
+    harness::{assert_current, project_path},
 };
 
 const NAMES: [&str; 3] = ["fleet", "rollout", "exporter"];
@@ -32,20 +34,33 @@ fn text(value: &Value) -> &str {
 }
 
 #[test]
-fn the_json_is_what_its_source_generates() {
-    let python = project_path(".tools/python/bin/python");
-    assert!(python.exists(), "Grafana's SDK is missing; run the tests with tests/run");
-    for name in NAMES {
-        let json =
-            run(Command::new(&python).arg("-B").arg(project_path("dashboards/source/generate.py")).arg(name), "");
-        assert_current(&format!("dashboards/{name}.json"), &json);
+fn the_alerts_and_dashboards_are_what_their_source_generates() {
+    let folder = generate(&["--chart"]);
+    let files = WalkDir::new(&folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    for path in files.map(DirEntry::into_path) {
+        assert_current(path.strip_prefix(&folder).unwrap().to_str().unwrap(), &fs::read_to_string(&path).unwrap());
     }
+}
+
+#[test]
+fn the_runbooks_dashboard_has_each_runbook_and_no_dead_link() {
+    let dashboard = load("runbooks");
+    let titles = BTreeSet::from_iter(items(&dashboard["panels"]).map(|panel| format!("{}.md", text(&panel["title"]))));
+    let files = fs::read_dir(project_path("docs/runbooks")).unwrap();
+    assert_eq!(titles, files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect());
+    let ids = Vec::from_iter(
+        items(&dashboard["panels"]).map(|panel| format!("d/rollout-exporter-runbooks?viewPanel={}", panel["id"])),
+    );
+    let json = dashboard.to_string();
+    let links =
+        Vec::from_iter(Regex::new(r"\]\(([^)]*)\)").unwrap().captures_iter(&json).map(|link| link[1].to_owned()));
+    assert!(!links.is_empty() && links.iter().all(|link| ids.contains(link)), "{links:#?}");
 }
 
 #[test]
 fn they_name_only_metrics_that_exist() {
     for name in NAMES {
-        assert_eq!(unknown_metrics(&load(name).to_string(), &[]), BTreeSet::new(), "{name}");
+        assert_eq!(unknown_metrics(&load(name).to_string()), BTreeSet::new(), "{name}");
     }
 }
 

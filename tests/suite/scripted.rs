@@ -25,6 +25,7 @@ static SCRIPT: Kind = Kind {
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
     target_noun: "target",
+    targets_are_clusters: false,
     reasons: &[Reason::TEXTS],
 };
 

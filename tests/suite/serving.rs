@@ -1,6 +1,10 @@
 //! The binary's routes, logs, signals and complaints.
 
-use std::{collections::BTreeSet, io::Read, net::TcpListener};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::Read,
+    net::TcpListener,
+};
 
 use flate2::read::GzDecoder;
 use rollout_exporter::{
@@ -118,9 +122,13 @@ fn exporters_that_split_the_work_serve_together_what_one_serves() {
             Exporter::start(&[&source.each_ref().map(String::as_str), *share].concat()).get("/metrics").text()
         };
         let text: String = shares.iter().map(scrape).collect();
-        let mut lines: Vec<_> = text.lines().filter(|line| line.starts_with("fleet_")).map(str::to_owned).collect();
-        lines.sort();
-        lines
+        // Each share has its own part of the series that add up many rollouts.
+        let mut sums = BTreeMap::<String, f64>::new();
+        for (name, value) in text.lines().filter(|line| line.starts_with("fleet_")).filter_map(|it| it.rsplit_once(' '))
+        {
+            *sums.entry(name.to_owned()).or_default() += value.parse::<f64>().unwrap();
+        }
+        sums
     };
     let joined = |flag: &str, names: BTreeSet<&str>| format!("--{flag}={}", Vec::from_iter(names).join(","));
     let whole = series(&[&[]]);

@@ -1,4 +1,11 @@
+# For a parent chart. These win over image.registry, and add to imagePullSecrets.
+global:
+  imageRegistry: ""
+  imagePullSecrets: []
+
 image:
+  # Replaces the host in the repository, if that has one.
+  registry: ""
   # Where you pushed the image.
   repository: localhost/rollout-exporter
   # Defaults to the chart's appVersion.
@@ -56,11 +63,17 @@ serviceAccount:
 
 nameOverride: ""
 fullnameOverride: ""
+# Defaults to the release's namespace.
+namespaceOverride: ""
 # On every object.
 commonLabels: {}
 
 # Each replica watches and judges by itself. The alerts and dashboards count them once.
 replicaCount: 1
+# Of the Deployment. Kubernetes's defaults apply to those that are empty.
+annotations: {}
+revisionHistoryLimit: null
+strategy: {}
 resources:
   requests:
     cpu: 10m
@@ -87,6 +100,9 @@ readinessProbe:
   periodSeconds: 10
   timeoutSeconds: 10
 priorityClassName: ""
+dnsPolicy: ""
+dnsConfig: {}
+hostAliases: []
 nodeSelector:
   kubernetes.io/os: linux
 tolerations: []
@@ -97,6 +113,7 @@ topologySpreadConstraints: []
 service:
   type: ClusterIP
   port: 9849
+  labels: {}
   annotations: {}
 
 podDisruptionBudget:
@@ -113,13 +130,33 @@ networkPolicy:
         - {protocol: TCP, port: 443}
         - {protocol: TCP, port: 6443}
 
+# The label that tells your clusters' exporters apart, for the alerts and the dashboards.
+clusterLabel: cluster
+# Where people open Grafana. Each alert then links to its runbook and to its dashboard.
+grafanaUrl: ""
+# Where people open the status page. Each alert then links to its rollout. {cluster} stands for the cluster's name.
+externalUrl: ""
+
 serviceMonitor:
   enabled: false
+  # Defaults to the exporter's namespace.
+  namespace: ""
+  annotations: {}
   # kube-prometheus-stack selects only objects labelled with its own release: {release: <its name>}.
   labels: {}
   interval: 30s
   scrapeTimeout: 10s
-  # These four are passed to the endpoint as they are.
+  # The rest are passed on as they are, unless empty. The operator's API reference explains them.
+  jobLabel: ""
+  targetLabels: []
+  podTargetLabels: []
+  sampleLimit: 0
+  targetLimit: 0
+  labelLimit: 0
+  labelNameLengthLimit: 0
+  labelValueLengthLimit: 0
+  honorLabels: false
+  proxyUrl: ""
   tlsConfig: {}
   basicAuth: {}
   relabelings: []
@@ -128,20 +165,23 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   # As for the ServiceMonitor.
+  namespace: ""
   labels: {}
+  annotations: {}
   # On every alert.
   alertLabels: {}
-  # Where you serve docs/runbooks. Gives each alert a runbook_url.
+  alertAnnotations: {}
+  # Where you serve docs/runbooks, if runbook_url should lead there and not to Grafana.
   runbookBaseUrl: ""
   # By alert name, for example:
   #   RolloutHeldTooLong: {enabled: false}
-  #   RolloutFailing: {severity: critical, for: 30m}
+  #   RolloutFailing: {severity: critical, for: 30m, labels: {team: sre}, annotations: {owner: sre}}
   alerts: {}
 
 # One ConfigMap for each dashboard, for Grafana's sidecar.
 dashboards:
   enabled: false
-  # Defaults to the release's namespace.
+  # Defaults to the exporter's namespace.
   namespace: ""
   labels:
     grafana_dashboard: "1"

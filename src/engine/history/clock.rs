@@ -14,6 +14,9 @@ pub struct Clock {
     pub last_progress: Option<Time>,
     /// Nothing dated the work, so both times are when it was first seen.
     pub assumed: bool,
+    /// This process saw the last progress, or the start of the work. A clock that it rebuilt after a restart or
+    /// restarted after an outage says nothing about whether a stall has ended.
+    pub is_seen: bool,
     /// The time since the last progress that does not count, because the work was held.
     held: Duration,
     held_since: Option<Time>,

@@ -117,6 +117,10 @@ impl NamedHistory {
         self.records.get(&target.name.id()).map(|record| (record.shown_since(), record.assumed))
     }
 
+    pub fn is_failing(&self, target: &Target) -> bool {
+        self.records.get(&target.name.id()).is_some_and(|record| record.failing_since.is_some())
+    }
+
     pub fn since(&self, state: State) -> Option<Time> {
         self.records.values().filter(|record| record.state == state).map(Record::shown_since).min()
     }

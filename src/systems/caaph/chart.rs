@@ -51,6 +51,8 @@ pub struct Chart {
     /// The last edit of the spec was no later than this.
     pub edited: Option<Time>,
     pub metadata_written: Option<Time>,
+    /// The last pass that changed its status.
+    pub status_written: Option<Time>,
 }
 
 /// The latest edit that can have changed something.
@@ -130,6 +132,7 @@ impl Reader for ChartReader {
             steps_remain,
             edited: if lags { writes.unanswered_edit() } else { writes.spec },
             metadata_written: metadata.metadata_written(),
+            status_written: writes.status,
         };
         Ok((metadata, chart))
     }

@@ -19,6 +19,8 @@ pub struct Cluster {
     pub deleting: bool,
     /// `spec.paused`. The pause annotation on a Cluster does not keep an edit from it.
     pub paused: Tracked<bool>,
+    /// Any pause ended no later than this.
+    pub resumed: Option<Time>,
     pub initialized: bool,
     /// Cluster API's own probe fails.
     pub disconnected: bool,
@@ -37,8 +39,8 @@ impl Reader for ClusterReader {
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Cluster), Undecodable> {
         let object: CapiCluster = raw.decode()?;
         let probe = object.status.conditions.find("RemoteConnectionProbe");
-        let resumed =
-            object.status.conditions.find("Paused").and_then(Condition::since).max(object.metadata.spec_written());
+        let pause = object.status.conditions.find("Paused");
+        let resumed = pause.and_then(Condition::since).max(object.metadata.spec_written());
         let cluster = Cluster {
             labelled: object.metadata.metadata_written().and_then(|labelled| resumed.max(Some(labelled))),
             why_unready: object.why_unready().filter(|_| !object.is_initialized()),
@@ -46,6 +48,10 @@ impl Reader for ClusterReader {
             labels: object.metadata.labels.to_map(),
             deleting: object.metadata.is_deleting(),
             paused: Tracked::new(object.is_paused()),
+            resumed: pause.map_or(
+                object.metadata.spec_written().filter(|_| object.metadata.generation > Some(1)),
+                Condition::since,
+            ),
             initialized: object.is_initialized(),
             disconnected: probe.is_some_and(Condition::is_false),
             reach_changed: object.initialized_changed().max(probe.and_then(Condition::since)),
@@ -59,5 +65,6 @@ impl Reader for ClusterReader {
 
     fn inherit(&self, cluster: &mut Cluster, previous: &Cluster, now: Time) {
         cluster.paused.inherit(&previous.paused, now);
+        cluster.resumed = previous.resumed.max(cluster.paused.became(false));
     }
 }

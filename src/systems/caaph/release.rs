@@ -52,16 +52,23 @@ pub struct Release {
 }
 
 /// When the last value is removed, Helm keeps the old ones and reports success. The controller then sees
-/// a difference and upgrades again, for ever. Only a watch can see the removal or the loop.
+/// a difference and upgrades again, for ever. Only a watch can be sure of the removal or the loop.
 #[derive(Default, PartialEq)]
 struct Valueless {
     /// Helm's revision, and the generation that was observed with it.
     revision: Option<(i64, i64)>,
     /// The last two signs of it, oldest first.
     seen: [Option<Time>; 2],
+    /// At first sight: its last upgrade, if it has had more of them than edits. Retries can account for those too.
+    suspected: Option<Time>,
 }
 
 impl Release {
+    /// Until when another upgrade would show a loop that began before the watch did.
+    pub fn may_loop_until(&self) -> Option<Time> {
+        self.valueless.as_ref()?.suspected.map(|upgraded| upgraded.plus(LOOP_WINDOW))
+    }
+
     /// Until when it is taken to run values that its spec no longer has.
     pub fn keeps_old_values_until(&self) -> Option<Time> {
         self.valueless.as_ref()?.seen[0].map(|seen| seen.plus(LOOP_WINDOW))
@@ -181,6 +188,7 @@ impl Reader for ReleaseReader {
             valueless: spec.keeps_old_values_unasked().then(|| {
                 Box::new(Valueless {
                     revision: status.revision.zip(status.observed_generation),
+                    suspected: finished.filter(|_| !as_created && status.revision > Some(generation)),
                     ..Valueless::default()
                 })
             }),
@@ -195,6 +203,7 @@ impl Reader for ReleaseReader {
             let pair = before.revision.zip(valueless.revision);
             previous.outcome == Outcome::Deployed && pair.is_some_and(|((old, was), (new, is))| new > old && is == was)
         };
+        valueless.suspected = previous.valueless.as_ref().and_then(|before| before.suspected);
         valueless.seen = match previous.valueless.as_deref() {
             None => [(previous.sets_values && previous.installed).then_some(now); 2],
             Some(before) if upgraded_again(before) => [before.seen[1], Some(now)],

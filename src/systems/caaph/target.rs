@@ -25,6 +25,7 @@ crate::reasons! {
     ReleaseProxyPaused "held by a HelmReleaseProxy's pause"
     InstallOnce "left alone under InstallOnce"
     SettingsNotPassedOn "without an edit of options, credentials or tlsConfig"
+    ValuesNotRendered "without a sign that an edit during a pause was rendered"
     ClusterNotReady "not ready"
     ClusterUnreachable "unreachable"
     RecheckFailed "failing a later check"
@@ -49,14 +50,23 @@ impl Delivery<'_> {
         match release {
             Some(release) if release.deleting => self.paused().unwrap_or_else(|| self.uninstalling(release)),
             Some(release) if self.chart.install_once && release.installed => self.installed_once(release),
-            Some(release) if self.is_handed(release) => self.deploying(release),
+            Some(release) if self.is_handed(release) => match self.deploying(release) {
+                target if target.is_up_to_date() && self.may_have_missed_the_template(release) => {
+                    self.is(State::Paused, Reason::ValuesNotRendered).since(self.cluster.resumed)
+                }
+                target => target,
+            },
             _ => self.paused().unwrap_or_else(|| self.waiting(release)),
         }
     }
 
     /// When the answer may change with no object changing.
     pub fn recheck_at(&self, release: Option<&Release>) -> Option<Time> {
-        let times = [self.passes_count_from(), release.and_then(Release::keeps_old_values_until)];
+        let times = [
+            self.passes_count_from(),
+            release.and_then(Release::keeps_old_values_until),
+            release.and_then(Release::may_loop_until),
+        ];
         times.into_iter().flatten().filter(|at| *at > self.now).min()
     }
 
@@ -109,7 +119,9 @@ impl Delivery<'_> {
     fn installed_once(&self, release: &Release) -> Target {
         let (wanted, handed) = (&self.chart.content, &release.content);
         let same_values = match self.chart.template {
-            Some(edit) => release.spec_written.zip(edit.at).is_none_or(|(rendered, edited)| rendered >= edited),
+            Some(edit) => {
+                release.spec_written.zip(edit.at).map_or(edit.generation <= 1, |(rendered, edited)| rendered >= edited)
+            }
             None => wanted.values == handed.values,
         };
         let same_name = !wanted.is_named() || wanted.release_name == handed.release_name;
@@ -136,6 +148,9 @@ impl Delivery<'_> {
         match release.outcome {
             Outcome::Deployed if release.keeps_old_values_until() > Some(self.now) => {
                 self.is(State::Failed, Reason::OldValuesKept)
+            }
+            Outcome::Deployed if release.may_loop_until() > Some(self.now) => {
+                self.is(State::Updating, Reason::Deploying)
             }
             Outcome::Deployed if release.settings != self.chart.settings => {
                 self.is(State::Paused, Reason::SettingsNotPassedOn).since(self.chart.edited)
@@ -186,6 +201,16 @@ impl Delivery<'_> {
         // InstallOnce never reinstalls.
         let same_release = self.chart.install_once || (wanted.source == handed.source && same_name);
         same_release && same_values && wanted.version == handed.version
+    }
+
+    /// Its values were rendered before an edit, and no pass is known to have come after its pause. That pass leaves no
+    /// trace if the values come out the same, so this is no work.
+    fn may_have_missed_the_template(&self, release: &Release) -> bool {
+        let edited = self.chart.template.and_then(|edit| edit.at);
+        let dates = release.spec_written.zip(edited).zip(self.cluster.resumed.max(self.chart.paused.became(false)));
+        dates.is_some_and(|((rendered, edited), resumed)| {
+            rendered < edited && edited <= resumed && self.chart.status_written <= Some(resumed)
+        })
     }
 
     fn was_passed(&self, generation: i64) -> bool {

@@ -19,16 +19,17 @@ impl Counters {
         self.existing - self.up_to_date
     }
 
-    /// `queued` is the state of the outdated.
-    pub fn counts(self, desired: u32, queued: State) -> Counts {
+    /// `queued` is the state of the outdated. With `is_short`, the unready have not worked since the change.
+    pub fn counts(self, desired: u32, queued: State, is_short: bool) -> Counts {
         let surely_updated = self.ready.saturating_sub(self.outdated());
         let arriving = if self.outdated() > 0 { State::Updating } else { State::NotReady };
         let mut counts = Counts::default();
         counts.add(State::Updated, true, surely_updated);
-        counts.add(arriving, true, self.up_to_date - surely_updated);
+        counts.add(arriving, !is_short, self.up_to_date - surely_updated);
         counts.add(queued, false, self.outdated());
         // Machines yet to be created are as up to date as those that are arriving.
-        counts.add(State::NotReady, self.existing > 0 && self.outdated() == 0, desired.saturating_sub(self.existing));
+        let is_current = self.existing > 0 && self.outdated() == 0 && !is_short;
+        counts.add(State::NotReady, is_current, desired.saturating_sub(self.existing));
         counts
     }
 }

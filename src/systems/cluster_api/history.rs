@@ -35,8 +35,11 @@ pub struct Edit {
 
 impl Edit {
     pub fn at_first_sight(pool: &Pool) -> Option<Self> {
-        let was_edited = pool.lags() && pool.header.generation > Some(1);
-        was_edited.then_some(Self { from: None, made: pool.writes.spec, expires: None })
+        let made = pool.writes.spec;
+        // One that has been observed can still be on its way to the Machines.
+        let expires = made.filter(|_| !pool.lags()).map(|made| made.plus(PROPAGATION));
+        let may_be_awaited = pool.lags() || (expires.is_some() && !pool.is_rolling() && pool.rolling_out.since < made);
+        (may_be_awaited && pool.header.generation > Some(1)).then_some(Self { from: None, made, expires })
     }
 
     fn after(mut edit: Option<Self>, previous: &Pool, pool: &Pool, now: Time) -> Option<Self> {
@@ -51,7 +54,7 @@ impl Edit {
         if pool.lags() {
             return Some(edit);
         }
-        let is_awaited = edit.from.is_some() && !pool.is_rolling();
+        let is_awaited = (edit.from.is_some() || edit.expires.is_some()) && !pool.is_rolling();
         is_awaited.then(|| Self { expires: edit.expires.or(Some(now.plus(PROPAGATION))), ..edit })
     }
 

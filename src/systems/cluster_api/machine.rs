@@ -18,7 +18,9 @@ use crate::{
     wire::{Condition, Meta, Object, Raw, Text, Undecodable},
 };
 
-/// At first sight, a Machine that turned unready later than this after its creation is taken to have worked before.
+/// The conditions of a Machine's first pass are stamped within this time of each other.
+const FIRST_PASS: Duration = Duration::from_secs(2);
+/// In the old style, a Machine that turned unready later than this after its creation is taken to have worked before.
 const LONGEST_START: Duration = Duration::from_mins(30);
 
 crate::reasons!(FailureReason: HealthCheckFailed "failed a health check" MachineFailed "failed");
@@ -101,8 +103,13 @@ impl Reader for MachineReader {
         let readiness = node_fault.filter(|_| conditions.is_true("Ready")).or(conditions.find("Ready"));
         let ready = Flag::from(readiness);
         let ready = Flag { is_true: ready.is_true && has_node, ..ready };
-        let fell_sick =
-            ready.since.zip(metadata.created()).is_none_or(|(since, born)| since.since(born) > LONGEST_START);
+        // `Ready` also moves between False and Unknown. `Available` stays False from the first pass until it works.
+        // <https://github.com/kubernetes-sigs/cluster-api/blob/ae7ff047db49/core/reconcilers/machine/machine_controller_status.go#L868>
+        let first_pass = conditions.find("Deleting").filter(|it| it.is_false()).and_then(Condition::since);
+        let fell_sick = match conditions.find("Available").and_then(Condition::since).zip(first_pass) {
+            Some((unavailable, first_pass)) => unavailable.since(first_pass) > FIRST_PASS,
+            None => ready.since.zip(metadata.created()).is_none_or(|(since, born)| since.since(born) > LONGEST_START),
+        };
         let failed_check = conditions.find("HealthCheckSucceeded").filter(|condition| condition.is_false());
         let (failure, message) = match (status.failure().filter(|_| !ready.is_true), failed_check) {
             (Some(words), _) => {

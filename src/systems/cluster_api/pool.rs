@@ -54,8 +54,9 @@ impl Pool {
         }
     }
 
+    /// A MachineDeployment's counters trail its conditions, and can still hold an old Machine that has gone.
     pub fn has_ready(&self, count: u32) -> bool {
-        self.counters.map_or(0, |counters| counters.ready) >= count
+        self.counters.map_or(0, |counters| counters.ready.saturating_sub(counters.outdated())) >= count
     }
 
     /// Whether something began no later than the last old Machine went, or the pool was created.

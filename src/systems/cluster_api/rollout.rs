@@ -71,6 +71,7 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: Poo
     }
     let upcoming = [pool.forced_after, desired.edit.and_then(|edit| edit.expires)];
     Rollout {
+        cluster: pool.cluster.clone(),
         paused: desired.hold.is_some(),
         observed: pool.header.generation.and(Some(Observed::At(pool.observed_generation))),
         revision: digest((pool.template, desired.forced)),
@@ -108,7 +109,7 @@ fn awaited_upgrade<'a>(
 
 fn name_targets(
     rollout: &mut Rollout,
-    targets: Vec<Target>,
+    mut targets: Vec<Target>,
     desired: &Desired<'_>,
     shortfall: Shortfall,
     machines: &[&Machine],
@@ -124,6 +125,10 @@ fn name_targets(
     if is_short && machines.iter().all(|machine| desired.is_current(machine)) {
         rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.has_worked.became(true)).max();
         rollout.missing = pool.desired.unwrap_or(0).saturating_sub(targets.len().try_into().unwrap_or(u32::MAX));
+    }
+    if is_short || may_await_replacements(pool, shortfall, machines) {
+        let unproven = targets.iter_mut().zip(machines).filter(|(_, machine)| !machine.has_worked.value);
+        unproven.for_each(|(target, _)| *target = target.clone().current(false));
     }
     rollout.targets = Targets::Named(targets);
 }
@@ -143,9 +148,9 @@ fn count_targets(
     let counters = if is_stale { Counters { up_to_date: 0, ..counters } } else { counters };
     let queued = upgrade.map_or(State::Waiting, |upgrade| upgrade.delay(pool.topology_name).0);
     let queued = if desired.hold.is_some() { State::Paused } else { queued };
-    rollout.targets = Targets::Counted(counters.counts(pool.desired.unwrap_or(0), queued));
-    rollout.backlog = Some(counters.outdated().into());
     rollout.unfinished = matches!(shortfall, Shortfall::Machines(_) | Shortfall::Likely(_));
+    rollout.targets = Targets::Counted(counters.counts(pool.desired.unwrap_or(0), queued, rollout.unfinished));
+    rollout.backlog = Some(counters.outdated().into());
 
     let stuck = machines.iter().filter(|it| !it.ready.is_true || it.is_deleting || it.failure.is_some());
     let worst = stuck.map(|machine| desired.target(machine)).min_by(|a, b| a.severity().cmp(&b.severity()));
@@ -187,4 +192,12 @@ fn awaits_replacements(pool: &Pool, shortfall: Shortfall, machines: &[&Machine],
             staying().any(never_worked) && fewer_have_worked_than(pool.desired.unwrap_or(0))
         }
     }
+}
+
+/// At first sight a Machine that has never worked may be a rollout's last replacement, or replace one that died later.
+/// That is no work, and no proof of the end either. An edit after the rollout shows that it belongs to a scale-up.
+fn may_await_replacements(pool: &Pool, shortfall: Shortfall, machines: &[&Machine]) -> bool {
+    let working = machines.iter().filter(|machine| !machine.is_deleting && machine.has_worked.value).count();
+    let was_edited_since = pool.rolling_out.since.is_some() && pool.writes.spec > pool.rolling_out.since;
+    shortfall == Shortfall::Unknown && working < pool.desired.unwrap_or(0) as usize && !was_edited_since
 }

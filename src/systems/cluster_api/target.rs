@@ -61,9 +61,10 @@ impl Desired<'_> {
         let wanted = self.pool.template.version;
         let has_other_version = machine.version.zip(wanted).is_some_and(|(has, wanted)| has != wanted);
         let is_doubtful = self.edit.is_some_and(|edit| {
+            let set_tells = edit.from.is_none() && !self.pool.lags() && self.set_is_current(machine).is_some();
             let version_tells = machine.version.is_some() && edit.from.is_some_and(|from| from.version != wanted);
             let judged_since = edit.made.is_some() && machine.created.max(machine.up_to_date.since) > edit.made;
-            !version_tells && !judged_since
+            !version_tells && !set_tells && !judged_since
         });
         let is_brand_new = !machine.up_to_date.is_present && !machine.has_node;
         let set_is_current = self.set_is_current(machine);

@@ -50,6 +50,7 @@ impl Definition {
             pace: Pace::SOFTWARE,
             inputs: [Input::new(resource, Need::Anchor)].into_iter().chain(child_input).collect::<Vec<_>>().leak(),
             target_noun: "target",
+            targets_are_clusters: false,
             reasons: &[],
         });
         leak(Self { kind, resource, child_resource, entry, plans, is_dated })

@@ -16,7 +16,8 @@ use crate::{
     wire::{Condition, Conditions, List, Meta, Object, Raw, Secret, Undecodable},
 };
 
-/// At first sight, a cluster that turned unready later than this after a change is taken to have worked with it.
+/// At first sight, a cluster that turned unready later than this after a change may have worked with it. A new
+/// message moves the time of `Ready` too, so that is no proof.
 const LONGEST_START: Duration = Duration::from_mins(15);
 
 #[derive(PartialEq)]
@@ -26,8 +27,8 @@ pub struct Deployment {
     stage: Stage,
     hold: Option<Reason>,
     applied: Option<Secret>,
-    /// It has been ready with what it has applied.
-    has_worked: bool,
+    /// Whether it has been ready with what it has applied, if that is known.
+    has_worked: Option<bool>,
     /// When it reached its stage.
     since: Option<Time>,
     message: Option<Message>,
@@ -69,14 +70,16 @@ impl Deployment {
             (_, Some(hold)) if is_stale || self.is_held() => (State::Paused, hold),
             (Stage::Ready | Stage::Unready, _) if is_stale => return Target::new(&self.cluster, queue.0, queue.1),
             (Stage::Ready, _) => return Target::updated(&self.cluster).since(self.since),
-            (Stage::Unready, _) if self.has_worked => (State::NotReady, Reason::ResourcesNotReady),
+            (Stage::Unready, _) if self.has_worked != Some(false) => (State::NotReady, Reason::ResourcesNotReady),
             (Stage::Unready, _) => (State::Updating, Reason::NeverReady),
             (Stage::Failed(reason), _) => (State::Failed, reason),
             (Stage::AwaitsDependency, _) => (State::Waiting, Reason::DependencyPending),
             (Stage::Released, _) => (State::Updating, Reason::Deploying),
             (Stage::Staged, _) => queue,
         };
-        let target = Target::new(&self.cluster, state, reason).current(state == State::NotReady).since(self.since);
+        let target = Target::new(&self.cluster, state, reason)
+            .current(state == State::NotReady && self.has_worked == Some(true))
+            .since(self.since);
         target.saying(self.message.as_ref()).held_up_by(self.blocked_by.as_ref())
     }
 }
@@ -142,8 +145,10 @@ impl Reader for DeploymentReader {
                 .into_iter()
                 .find_map(|(is_set, reason)| is_set?.then_some(reason)),
             applied: status.applied,
-            has_worked: stage == Stage::Ready
-                || (stage == Stage::Unready && changed("Ready") > delivered.map(|at| at.plus(LONGEST_START))),
+            has_worked: match stage {
+                Stage::Unready if changed("Ready") > delivered.map(|at| at.plus(LONGEST_START)) => None,
+                stage => Some(stage == Stage::Ready),
+            },
             since: match stage {
                 Stage::Ready | Stage::Unready => changed("Ready").max(delivered),
                 // Each new error text moves the condition's time.
@@ -166,7 +171,7 @@ impl Reader for DeploymentReader {
     }
 
     fn inherit(&self, deployment: &mut Deployment, previous: &Deployment, _: Time) {
-        let has_worked = previous.has_worked && deployment.applied == previous.applied;
-        deployment.has_worked = has_worked || deployment.stage == Stage::Ready;
+        let before = if deployment.applied == previous.applied { previous.has_worked } else { Some(false) };
+        deployment.has_worked = if deployment.stage == Stage::Ready { Some(true) } else { before };
     }
 }

@@ -220,6 +220,10 @@ impl Reader for PoolReader {
         let observed = parts_of_ready().filter_map(|condition| condition.observed_generation).min();
         let never_seen = conditions.is_empty()
             || (hash.is_none() && !parts_of_ready().any(|part| part.is_true() || part.is_false()));
+        // At first sight, any edit since the hash was last written may have been of the template.
+        let unhashed_edit = metadata
+            .spec_written()
+            .filter(|at| metadata.generation > Some(1) && metadata.metadata_written() <= Some(*at));
         let class = &spec.template.spec.node_class_ref;
         let pool = Pool {
             header: metadata.header(NODE_POOLS.kind),
@@ -228,7 +232,7 @@ impl Reader for PoolReader {
             // With the hash in it, a controller that comes back to an edit gets a whole deadline.
             revision: digest((template, &requirements, hash)),
             requirements,
-            rehash_due: None,
+            rehash_due: unhashed_edit.map(|edited| edited.plus(REHASH_PATIENCE)),
             budgets: Budgets::parse(spec.disruption.budgets),
             replicas: spec.replicas,
             node_limit: spec.limits.nodes(),
@@ -254,6 +258,7 @@ impl Reader for PoolReader {
         if same_template && pool.requirements == previous.requirements && !rehashed {
             pool.revision = previous.revision;
         }
+        pool.rehash_due = None;
         if pool.hash == previous.hash {
             let still_unseen = previous.rehash_due.is_some() && previous.lags();
             pool.rehash_due = if !same_template || still_unseen {

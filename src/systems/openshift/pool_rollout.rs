@@ -10,7 +10,7 @@ use super::{
     pool::{Obstacle, Pool, every_pool},
 };
 use crate::{
-    model::{Counts, Dates, Fault, Id, Rollout, State, Target, Targets, Time},
+    model::{Counts, Dates, Fault, Id, Rollout, State, Targets, Time},
     systems::mentions::named,
 };
 
@@ -34,22 +34,27 @@ pub fn evaluate(openshift: &OpenShift, pool: &Pool) -> Rollout {
         let drain = openshift.drains.find(id);
         node.target(unrendered.is_none().then_some(pool.rendered), (queued, reason), drain)
     };
-    let targets = Vec::from_iter(nodes.iter().map(target));
+    let mut targets = Vec::from_iter(nodes.iter().map(target));
     // Only the pool knows which image its nodes should run.
     let up_to_date = targets.iter().filter(|target| target.is_up_to_date()).count() as u64;
     let hides_an_image = nodes.iter().any(|node| node.has_image) && up_to_date > counts.up_to_date();
     if targets.len() as u64 >= counts.total() && !hides_an_image {
-        let never_worked = |(node, target): (&&Node, &Target)| node.is_sick() && target.is_up_to_date();
-        rollout.unfinished |=
-            counts.has_work() || (pool.has_never_settled && nodes.iter().zip(&targets).any(never_worked));
+        rollout.unfinished |= counts.has_work();
+        for (_, target) in nodes.iter().zip(&mut targets).filter(|(node, _)| node.is_sick() && pool.has_never_settled) {
+            // It has never worked with this configuration.
+            rollout.unfinished |= target.is_up_to_date();
+            *target = target.clone().current(false);
+        }
         if targets.iter().any(|target| target.state == State::Failed) {
             rollout.obstacles.clear();
         }
         rollout.targets = Targets::Named(targets);
     } else {
-        rollout.unfinished |= pool.has_never_settled && counts[State::NotReady] > 0;
-        if unrendered.is_some() {
-            rollout.targets = Targets::Counted(all_outdated(counts, queued));
+        let has_never_worked = pool.has_never_settled && counts[State::NotReady] > 0;
+        rollout.unfinished |= has_never_worked;
+        if unrendered.is_some() || (has_never_worked && !counts.has_work()) {
+            rollout.targets =
+                Targets::Counted(recount(counts, if unrendered.is_some() { queued } else { State::Updated }));
         }
     }
     if rollout.unfinished && !counts.has_work() {
@@ -63,11 +68,12 @@ pub fn evaluate(openshift: &OpenShift, pool: &Pool) -> Rollout {
     rollout
 }
 
-fn all_outdated(counts: Counts, queued: State) -> Counts {
+/// With no unready node up to date, and the updated ones in the given state.
+fn recount(counts: Counts, updated: State) -> Counts {
     let mut outdated = Counts::default();
     for state in State::ALL {
         let count = counts[state].try_into().unwrap_or(u32::MAX);
-        outdated.add(if state == State::Updated { queued } else { state }, false, count);
+        outdated.add(if state == State::Updated { updated } else { state }, false, count);
     }
     outdated
 }

@@ -8,7 +8,7 @@ use super::{
     version::ClusterVersion,
 };
 use crate::{
-    model::{Dates, Deadline, Observed, Rollout, Target, Targets, Time, digest},
+    model::{Dates, Deadline, Observed, Rollout, Span, Target, Targets, Time, digest},
     store::{Table, Unreadable},
 };
 
@@ -30,6 +30,9 @@ pub fn evaluate(cluster: &ClusterVersion, operators: &Table<OperatorReader>, now
         ..Rollout::new(&CLUSTER_VERSION, &cluster.header, Targets::NotReported)
     };
     let Some(update) = cluster.latest else { return rollout };
+    if is_running || !rollout.unfinished {
+        rollout.recorded = Span { started: update.started, completed: update.completed.filter(|_| !is_running) };
+    }
     if cluster.desired.version.is_empty() {
         // No operator can be compared with it, so any sign of life in one may be progress.
         let changes = operators.iter().flatten().map(|operator| operator.progressing_changed);

@@ -1,14 +1,13 @@
 //! A real Alertmanager with the example configuration, and a webhook in place of its receivers.
 
-use std::{fs, sync::Arc};
+use std::{fs, path::Path, sync::Arc};
 
 use axum::{Json, Router, routing::post};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{read, stand_in::StandIn};
-use crate::harness::{Process, free_port, get, program, project_path};
+use crate::harness::{Process, StandIn, free_port, get, program, project_path};
 
 pub const EXAMPLE: &str = "alerts/alertmanager.example.yaml";
 
@@ -22,12 +21,16 @@ pub struct Alertmanager {
 
 impl Alertmanager {
     pub fn start() -> Self {
+        Self::start_with(&project_path(EXAMPLE))
+    }
+
+    pub fn start_with(config: &Path) -> Self {
         let received = Arc::new(Mutex::new(Vec::new()));
         let inbox = received.clone();
         let router = Router::new().route("/", post(async move |Json(body): Json<Value>| inbox.lock().push(body)));
         let webhook = StandIn::serve(router);
 
-        let mut config: Value = serde_saphyr::from_str(&read(EXAMPLE)).unwrap();
+        let mut config: Value = serde_saphyr::from_str(&fs::read_to_string(config).unwrap()).unwrap();
         config["route"]["group_wait"] = "1s".into();
         config["route"]["group_interval"] = "1s".into();
         let hooks = serde_json::json!([{"url": format!("http://{}/", webhook.address)}]);
@@ -38,8 +41,7 @@ impl Alertmanager {
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("config.yml"), config.to_string()).unwrap();
         let address = format!("127.0.0.1:{}", free_port());
-        // The build that tests/fetch-tools unpacks finds its templates from the project's folder.
-        let mut process = Process::spawn(program("alertmanager").current_dir(project_path("")).args([
+        let mut process = Process::spawn(program("alertmanager").args([
             &format!("--config.file={}", folder.path().join("config.yml").display()),
             &format!("--storage.path={}", folder.path().join("data").display()),
             &format!("--web.listen-address={address}"),

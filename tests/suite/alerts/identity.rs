@@ -14,7 +14,7 @@ fn progressing() -> Scrape {
 
 /// A new process that found nothing to date the work with.
 fn clock_restarted(minute: i64) -> Scrape {
-    progressing().started(minute).progressed(minute)
+    progressing().progressed(minute).with("progress_seen", "", 0)
 }
 
 fn failing(since: i64) -> Scrape {
@@ -37,15 +37,16 @@ fn every_rollout_alert_survives_missed_scrapes_and_a_new_pod_with_its_team() {
     Scenario::lasting(40)
         .serve("a", 0..5, &troubled)
         .serve("a", 8..20, &troubled)
-        .serve("b", 25..28, &exporter("syncing").started(25))
-        .serve("b", 28..35, &troubled.clone().started(25))
-        .serve("b", 35..40, &exporter("synced").started(25))
+        .serve("b", 25..27, &exporter("syncing"))
+        .serve("b", 27..28, &exporter("synced").still_listing("gitrepositories"))
+        .serve("b", 28..35, &troubled)
+        .serve("b", 35..40, &exporter("synced"))
         .text(
             23,
             "RolloutStalled",
             json!({"severity": "critical", "label_team": "payments"}),
             "NAME WHERE has stalled.",
-            "Last seen 4m 0s ago; it may have recovered since. Details: rollout-exporter status ARGUMENTS",
+            "The exporter does not report it now, so it may have recovered. STEP Details: rollout-exporter status ARGUMENTS",
         )
         .fires(&[
             ("RolloutStalled", 2..36),
@@ -57,12 +58,11 @@ fn every_rollout_alert_survives_missed_scrapes_and_a_new_pod_with_its_team() {
 }
 
 #[test]
-fn a_stall_outlasts_blindness_by_up_to_an_hour() {
-    // The stall is last seen at minute 8.
+fn a_stall_outlasts_blindness() {
     Scenario::in_steps(88, 4)
         .serve("a", 0..12, &stalled())
         .serve("a", 12..88, &blind("stale"))
-        .fires(&[("RolloutStalled", 4..72), ("RolloutExporterBlind", 24..88)]);
+        .fires(&[("RolloutStalled", 4..88), ("RolloutExporterBlind", 24..88)]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_blind_replica_adds_nothing_to_the_text() {
             json!({"severity": "critical"}),
             "NAME WHERE has stalled.",
             "9 of 10 targets up to date, 1 updating. No progress for at least 1h 2m 0s. \
-             Details: rollout-exporter status ARGUMENTS",
+             STEP Details: rollout-exporter status --server a ARGUMENTS",
         )
         .fires(&[("RolloutStalled", 2..4)]);
 }
@@ -99,9 +99,9 @@ fn a_stall_survives_every_replica_restarting_its_clock_and_ends_with_progress() 
         .serve("b", 0..10, &stalled())
         .serve("c", 5..30, &clock_restarted(5))
         .serve("d", 13..30, &clock_restarted(13))
-        .serve("c", 30..35, &clock_restarted(5).progressed(30))
-        .serve("d", 30..35, &clock_restarted(13).progressed(30))
-        .fires(&[("RolloutStalled", 2..31)]);
+        .serve("c", 30..35, &progressing().progressed(30))
+        .serve("d", 30..35, &progressing().progressed(30))
+        .fires(&[("RolloutStalled", 2..30)]);
 }
 
 #[test]
@@ -116,8 +116,8 @@ fn progress_that_an_older_replica_sees_ends_a_stall() {
 #[test]
 fn after_a_restart_a_stall_ends_by_completion_a_hold_or_a_longer_deadline() {
     let endings = [
-        complete().started(5),
-        rollout("held", &[("paused", 1)]).started(5),
+        complete(),
+        rollout("held", &[("paused", 1)]),
         clock_restarted(5).with("progress_deadline_seconds", "", 7200),
         clock_restarted(5).without("progress_deadline_seconds"),
     ];
@@ -126,7 +126,7 @@ fn after_a_restart_a_stall_ends_by_completion_a_hold_or_a_longer_deadline() {
             .serve("a", 0..5, &stalled())
             .serve("b", 5..10, &clock_restarted(5))
             .serve("b", 10..30, &ending)
-            .fires(&[("RolloutStalled", 2..11)]);
+            .fires(&[("RolloutStalled", 2..10)]);
     }
 }
 
@@ -148,7 +148,7 @@ fn failing_survives_retries_and_ends_when_they_stop_failing() {
         scenario = scenario.serve("a", start..start + 2, &failing(0)).serve("a", start + 2..start + 12, &progressing());
     }
     // The last failure is at minute 36, and other targets are still updating.
-    scenario.serve("a", 48..70, &progressing()).fires(&[("RolloutFailing", 24..54)]);
+    scenario.serve("a", 48..70, &progressing()).fires(&[("RolloutFailing", 24..52)]);
 }
 
 #[test]
@@ -158,9 +158,9 @@ fn failing_and_not_ready_survive_a_restart_that_forgets_since_when() {
     };
     Scenario::lasting(30)
         .serve("a", 0..5, &both(-60))
-        .serve("b", 8..25, &both(8).started(8))
-        .serve("b", 25..30, &complete().started(8))
-        .fires(&[("RolloutFailing", 0..26), ("RolloutTargetsNotReady", 0..26)]);
+        .serve("b", 8..25, &both(8).with("not_ready_start_seen", "", 0))
+        .serve("b", 25..30, &complete())
+        .fires(&[("RolloutFailing", 0..26), ("RolloutTargetsNotReady", 0..25)]);
 }
 
 #[test]

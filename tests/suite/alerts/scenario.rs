@@ -9,7 +9,7 @@ use rollout_exporter::{
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::RULES;
+use super::{RULES, rules};
 use crate::harness::{edit, program, project_path, run};
 
 /// One scrape of an exporter with one rollout. Times are in minutes from the start of the scenario.
@@ -19,9 +19,9 @@ pub struct Scrape {
     series: BTreeMap<(String, String), i64>,
 }
 
-/// An exporter that has run for a day, and has no rollout.
+/// An exporter that has no rollout.
 pub fn exporter(health: &str) -> Scrape {
-    let mut scrape = Scrape { series: BTreeMap::new() }.started(-1440).set("rollout_exporter_build_info", "", 1);
+    let mut scrape = Scrape { series: BTreeMap::new() }.set("rollout_exporter_build_info", "", 1);
     for (resource, health) in [("profiles", "synced"), ("clusters", "absent"), ("clustersummaries", health)] {
         for status in Health::NAMES {
             let labels = format!("system='sveltos', group='example.com', resource='{resource}', status='{status}'");
@@ -34,7 +34,8 @@ pub fn exporter(health: &str) -> Scrape {
 /// Of ten targets, those not listed are updated. The last progress was an hour before the start.
 pub fn rollout(phase: &str, others: &[(&str, i64)]) -> Scrape {
     let updated = 10 - others.iter().map(|(_, count)| count).sum::<i64>();
-    exporter("synced")
+    let synced = exporter("synced");
+    if phase == "progressing" { synced.with("progress_seen", "", 1) } else { synced }
         .judged(phase, &[others, &[("updated", updated)]].concat())
         .with("targets_up_to_date", "", updated)
         .with("generation_lag", "", 0)
@@ -77,8 +78,9 @@ impl Scrape {
         self
     }
 
-    pub fn started(self, minute: i64) -> Self {
-        self.set("process_start_time_seconds", "", minute * 60)
+    pub fn still_listing(self, optional: &str) -> Self {
+        let labels = format!("system='sveltos', resource='{optional}', status='syncing'");
+        self.set("rollout_exporter_optional_resource_status", &labels, 1)
     }
 
     pub fn progressed(self, minute: i64) -> Self {
@@ -104,6 +106,7 @@ impl Scrape {
 pub struct Scenario {
     minutes: usize,
     step: usize,
+    check_step: usize,
     /// A value or none for each step, by series.
     series: BTreeMap<String, Vec<Option<i64>>>,
     texts: Vec<Value>,
@@ -119,11 +122,17 @@ impl Scenario {
     }
 
     pub fn in_steps(minutes: usize, step: usize) -> Self {
-        let mut scenario = Self { minutes, step, series: BTreeMap::new(), texts: Vec::new(), checks: Vec::new() };
+        let mut scenario =
+            Self { minutes, step, check_step: step, series: BTreeMap::new(), texts: Vec::new(), checks: Vec::new() };
         for [_, kind, namespace] in PLAYINGS {
             scenario.record(["healthy", kind, namespace], "a", 0..minutes, &complete());
         }
         scenario
+    }
+
+    /// For a long scenario, in which a check at each step would be slow.
+    pub fn checked_every(self, minutes: usize) -> Self {
+        Self { check_step: minutes, ..self }
     }
 
     /// What a replica serves during these minutes. At any other time its scrape fails.
@@ -152,7 +161,8 @@ impl Scenario {
         }
     }
 
-    /// The exact labels and text of an alert. `NAME`, `ARGUMENTS` and ` WHERE` stand for what differs by playing.
+    /// The exact labels and text of an alert. `NAME`, `ARGUMENTS` and ` WHERE` stand for what differs by playing, and
+    /// `STEP` for the advice.
     pub fn text(mut self, minute: usize, alert: &str, labels: Value, summary: &str, description: &str) -> Self {
         let wordings = [
             ["ClusterProfile ingress", "ClusterProfile/ingress", ""],
@@ -168,8 +178,7 @@ impl Scenario {
             labels.as_object_mut().unwrap().retain(|_, value| value != "");
             json!({"exp_labels": labels, "exp_annotations": {
                 "summary": summary.replace("NAME", name).replace(" WHERE", place),
-                "description": description.replace("ARGUMENTS", arguments),
-                "runbook": format!("docs/runbooks/{alert}.md"),
+                "description": description.replace("ARGUMENTS", arguments).replace("STEP", &first_step(alert)),
             }})
         });
         let expected: Vec<_> = expected.collect();
@@ -201,7 +210,7 @@ impl Scenario {
         let firing = "ALERTS{alertstate='firing'}";
         let at = |minute| expected.iter().filter(|(_, span)| span.contains(&minute)).map(|(alert, _)| *alert).collect();
         let mut checks = self.checks;
-        checks.extend((0..self.minutes).step_by(self.step).map(|minute| count(minute, firing, at(minute))));
+        checks.extend((0..self.minutes).step_by(self.check_step).map(|minute| count(minute, firing, at(minute))));
         let all = expected.iter().map(|(alert, _)| *alert).collect();
         checks.push(count(self.minutes - self.step, &format!("count_over_time({firing}[1y])"), all));
 
@@ -228,4 +237,10 @@ fn notation(values: &[Option<i64>]) -> String {
         (None, None) => "_".to_owned(),
     });
     words.collect::<Vec<_>>().join(" ")
+}
+
+fn first_step(alert: &str) -> String {
+    let rule = rules().into_iter().find(|rule| rule["alert"] == alert).unwrap();
+    let (_, rest) = rule["annotations"]["description"].as_str().unwrap().split_once("First, ").unwrap();
+    format!("First, {}.", rest.split('.').next().unwrap())
 }

@@ -196,6 +196,9 @@ fn a_pool_that_autoscales_all_day_beside_a_dead_node_stays_complete() {
         for round in 0..4 {
             let name = format!("extra-{round}");
             scene.step(|pool, now| pool.edit(now, |pool| pool.replicas += 1));
+            scene.expect_phase(Phase::Complete);
+            // For a minute, a fresh exporter cannot tell that edit from one of the template.
+            scene.wait(1);
             scene.expect_phase_of_both(Phase::Complete);
             scene.step(|pool, now| {
                 pool.launch(&name, now);
@@ -258,8 +261,8 @@ fn a_new_pool_progresses_while_its_nodes_join_one_by_one() {
             scene.step(|pool, now| pool.launch(name, now));
             scene.wait(100);
             scene.expect_phase(Phase::Progressing);
-            // Once the last has been created, nothing in the objects tells it from a scale-up.
-            scene.restarted().expect_phase(if name == "new-2" { Phase::Complete } else { Phase::Progressing });
+            // Once the last has been created, nothing in the objects tells it from the replacement of a dead Machine.
+            scene.restarted().expect_phase(if name == "new-2" { Phase::Held } else { Phase::Progressing });
             scene.step(|pool, now| pool.join(name, now));
         }
         scene.expect_phase_of_both(Phase::Complete);

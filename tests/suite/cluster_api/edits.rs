@@ -140,7 +140,7 @@ fn work_remains_until_the_last_replacement_has_a_node() {
             pool.join("new-1", now);
         });
         scene.wait(30);
-        scene.expect("progressing 3/3: 2 updated, 1 notReady");
+        scene.expect("progressing 2/3: 2 updated, 1 notReady");
         if scene.is_named() {
             scene.expect_phase_of_both(Phase::Progressing);
         }

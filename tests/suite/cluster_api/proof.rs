@@ -164,3 +164,53 @@ fn rancher_upgrades_nodes_in_place() {
     scene.expect("stalled 1/3: 1 updated, 1 updating, 1 waiting");
     assert_eq!(scene.world.message("MachineDeployment", NAME, "old-1"), "waiting for probes: calico");
 }
+
+/// As the real controllers do it: the conditions come from the Machines, and the counters from the MachineSets.
+#[test]
+fn counters_that_still_hold_the_last_old_machine_do_not_end_a_rollout() {
+    for mut scene in Scene::named() {
+        scene.step(|pool, now| pool.edit(now, |pool| pool.replicas = 1));
+        scene.step(|pool, _| OLD[1..].iter().for_each(|name| pool.remove(name)));
+        scene.begin_rollout();
+        let counters = json!({"replicas": 1, "readyReplicas": 1, "upToDateReplicas": 0});
+        let trailing = json!({"status": if scene.pool.style == Style::V1beta2 { counters } else { json!({"replicas": 1, "v1beta2": {"readyReplicas": 1, "upToDateReplicas": 0}}) }});
+        scene.step(|pool, _| {
+            pool.machines.clear();
+            pool.patch = trailing.clone();
+        });
+        scene.step(|pool, now| {
+            pool.patch = json!({});
+            pool.launch(NEW[0], now);
+        });
+        scene.expect("progressing 0/1: 1 notReady");
+    }
+}
+
+#[test]
+fn after_a_restart_available_tells_whether_an_unready_machine_has_ever_worked() {
+    for (has_worked, phase) in [(false, Phase::Stalled), (true, Phase::Complete)] {
+        for mut scene in Scene::named() {
+            scene.begin_rollout();
+            let created = scene.world.now;
+            scene.step(|pool, now| {
+                pool.machines.clear();
+                NEW.iter().for_each(|name| pool.launch(name, now));
+                NEW[1..].iter().for_each(|name| pool.join(name, now));
+            });
+            // Either way, `Ready` moves an hour later.
+            scene.wait(60);
+            scene.step(|pool, now| {
+                let condition =
+                    |name, since| json!({"type": name, "status": "False", "reason": "It", "lastTransitionTime": since});
+                let machine = pool.machine(NEW[0]);
+                (machine.has_node, machine.ready.1) = (true, now);
+                machine.conditions = vec![
+                    condition("Deleting", created),
+                    condition("Available", if has_worked { now } else { created }),
+                ];
+            });
+            scene.wait(300);
+            scene.restarted().expect_phase(phase);
+        }
+    }
+}

@@ -8,10 +8,7 @@ use rollout_exporter::model::Time;
 use serde_json::{Value, json};
 
 use super::{NAMES, items, load, text};
-use crate::{
-    alerts::stand_in::StandIn,
-    harness::{ControlPlane, Exporter, Prometheus, eventually},
-};
+use crate::harness::{ControlPlane, Exporter, Prometheus, StandIn, eventually};
 
 /// A value for each variable.
 type Choice = BTreeMap<String, String>;
@@ -21,7 +18,7 @@ fn fill(query: &str, choice: &Choice) -> String {
     let mut filled = parts.next().unwrap().to_owned();
     for part in parts {
         let (name, rest) = part.split_at(part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap());
-        filled += if name == "__rate_interval" { "5m" } else { &choice[name] };
+        filled += if name == "__rate_interval" || name == "__range" { "5m" } else { &choice[name] };
         filled += rest;
     }
     filled
@@ -57,15 +54,16 @@ fn choices(prometheus: &Prometheus, dashboard: &Value, job: &str) -> Vec<Choice>
     choices
 }
 
-/// With the title of its panel.
+/// With the title of its panel. A demo that has just started has timed no rollout; [`super::shown`] has those figures.
 fn queries(dashboard: &Value) -> Vec<(&str, &str)> {
     let of_panels = items(&dashboard["panels"])
         .flat_map(|panel| items(&panel["targets"]).map(move |target| (text(&panel["title"]), text(&target["expr"]))));
-    of_panels.collect()
+    let needs_history = ["_completed_timestamp", "_rollout_duration_", "_completion_seconds"];
+    of_panels.filter(|(_, query)| !needs_history.iter().any(|name| query.contains(name))).collect()
 }
 
 /// Scrapes each address under the given labels, and returns once all have been scraped twice.
-fn scraping(targets: &[(&str, Value)]) -> Prometheus {
+pub fn scraping(targets: &[(&str, Value)]) -> Prometheus {
     let mut config = Prometheus::config(&[]);
     // This is also the timeout, and a second is too little for the whole demo on a loaded machine.
     config["global"]["scrape_interval"] = "5s".into();

@@ -3,6 +3,7 @@ use std::{collections::BTreeSet, fs};
 use tempfile::NamedTempFile;
 
 use super::*;
+use crate::{alerts::generate, harness::edit};
 
 fn render(values: Value) -> Manifests {
     Manifests::render("monitoring", &values)
@@ -138,20 +139,63 @@ fn checked_rules(manifests: &Manifests) -> Value {
 }
 
 #[test]
-fn alerts_and_dashboards_are_those_of_the_project() {
-    let manifests = render(json!({"prometheusRule": {"enabled": true}, "dashboards": {"enabled": true}}));
-    let read = |path| fs::read_to_string(path).unwrap();
-    let source: Value = serde_saphyr::from_str(&read(project_path("alerts/rollouts.yaml"))).unwrap();
-    assert_eq!(checked_rules(&manifests), source);
+fn alerts_and_dashboards_are_those_that_people_without_helm_get() {
+    let chosen = json!({
+        "clusterLabel": "k8s_cluster", "labelAllowlist": ["example.com/onCall"],
+        "grafanaUrl": "https://example.com/grafana/", "externalUrl": "https://rollouts.{cluster}.example.com",
+    });
+    let flags = [
+        "--cluster-label=k8s_cluster",
+        "--label-allowlist=example.com/onCall",
+        "--grafana-url=https://example.com/grafana/",
+        "--external-url=https://rollouts.{cluster}.example.com",
+    ];
+    for (values, flags) in [(json!({}), &[][..]), (chosen, &flags)] {
+        let manifests =
+            render(edit(&values, json!({"prometheusRule": {"enabled": true}, "dashboards": {"enabled": true}})));
+        let folder = generate(flags);
+        let read = |path| serde_saphyr::from_str::<Value>(&fs::read_to_string(path).unwrap()).unwrap();
+        assert_eq!(checked_rules(&manifests), read(folder.path().join("alerts/rollouts.yaml")));
+        assert!(!manifests.text.contains("_URL__") && !manifests.text.contains("_LABEL"));
 
-    let files = fs::read_dir(project_path("dashboards")).unwrap().map(|entry| entry.unwrap().path());
-    let dashboards: BTreeSet<_> = files.filter(|path| path.extension() == Some("json".as_ref())).map(read).collect();
-    let mut shipped = BTreeSet::new();
-    for map in manifests.all("ConfigMap") {
-        assert_eq!(map["metadata"]["labels"]["grafana_dashboard"], "1");
-        shipped.extend(map["data"].as_object().unwrap().values().map(|json| json.as_str().unwrap().trim()));
+        let files = fs::read_dir(folder.path().join("dashboards")).unwrap();
+        let dashboards = BTreeSet::from_iter(files.map(|entry| read(entry.unwrap().path()).to_string()));
+        let mut shipped = BTreeSet::new();
+        for map in manifests.all("ConfigMap") {
+            assert_eq!(map["metadata"]["labels"]["grafana_dashboard"], "1");
+            let texts = map["data"].as_object().unwrap().values().map(|json| json.as_str().unwrap());
+            shipped.extend(texts.map(|json| serde_json::from_str::<Value>(json).unwrap().to_string()));
+        }
+        assert!(shipped.len() == 4 && shipped == dashboards);
     }
-    assert!(!shipped.is_empty() && shipped == dashboards.iter().map(|json| json.trim()).collect());
+}
+
+#[test]
+fn the_usual_values_of_prometheus_communitys_charts_work() {
+    let manifests = render(json!({
+        "namespaceOverride": "rollouts",
+        "image": {"registry": "registry.example.com"},
+        "global": {"imagePullSecrets": ["mirror"]},
+        "revisionHistoryLimit": 0,
+        "serviceMonitor": {"enabled": true, "namespace": "monitors", "honorLabels": true, "sampleLimit": 5000},
+        "prometheusRule": {"enabled": true, "namespace": "rules"},
+    }));
+    let namespace = |kind| &manifests.one(kind)["metadata"]["namespace"];
+    assert_eq!(["Deployment", "ServiceMonitor", "PrometheusRule"].map(namespace), ["rollouts", "monitors", "rules"]);
+    assert_eq!(manifests.one("ClusterRoleBinding")["subjects"][0]["namespace"], "rollouts");
+    assert!(!manifests.text.contains("\"monitoring\""), "{}", manifests.text);
+    let monitor = &manifests.one("ServiceMonitor")["spec"];
+    assert_eq!(monitor["namespaceSelector"]["matchNames"], json!(["rollouts"]));
+    assert_eq!((&monitor["sampleLimit"], &monitor["endpoints"][0]["honorLabels"]), (&json!(5000), &json!(true)));
+    assert_eq!(manifests.one("Deployment")["spec"]["revisionHistoryLimit"], 0);
+    assert_eq!(manifests.pod()["spec"]["imagePullSecrets"], json!([{"name": "mirror"}]));
+    assert_eq!(manifests.container()["image"], "registry.example.com/rollout-exporter:0.1.0");
+
+    for (repository, expected) in [("ghcr.io/acme/exporter", "acme/exporter"), ("acme/exporter", "acme/exporter")] {
+        let image = json!({"registry": "ignored.example.com", "repository": repository, "tag": "1"});
+        let manifests = render(json!({"global": {"imageRegistry": "mirror:5000"}, "image": image}));
+        assert_eq!(manifests.container()["image"], format!("mirror:5000/{expected}:1"));
+    }
 }
 
 #[test]
@@ -159,7 +203,7 @@ fn each_alert_can_be_changed() {
     let alerts = json!({
         "RolloutHeldTooLong": {"enabled": false},
         "RolloutStalled": {"severity": "warning", "for": "10m"},
-        "RolloutFailing": {"for": "5m"},
+        "RolloutFailing": {"for": "5m", "labels": {"team": "apps"}, "annotations": {"owner": "apps"}},
         "RolloutTargetsNotReady": {"for": "1d2h"},
     });
     let settings = json!({
@@ -173,7 +217,9 @@ fn each_alert_can_be_changed() {
     let stalled = alert("RolloutStalled").unwrap();
     assert_eq!((&stalled["for"], &stalled["labels"]), (&json!("10m"), &json!({"severity": "warning", "team": "sre"})));
     assert_eq!(stalled["annotations"]["runbook_url"], "https://example.com/runbooks/RolloutStalled.md");
-    for (name, threshold) in [("RolloutFailing", ">= 300\n"), ("RolloutTargetsNotReady", ">= 93600\n")] {
+    let failing = alert("RolloutFailing").unwrap();
+    assert_eq!([&failing["labels"]["team"], &failing["annotations"]["owner"]], ["apps"; 2]);
+    for (name, threshold) in [("RolloutFailing", ">= 300"), ("RolloutTargetsNotReady", ">= 93600")] {
         let rule = alert(name).unwrap();
         assert!(rule["for"].is_null() && rule["expr"].as_str().unwrap().contains(threshold), "{rule}");
     }

@@ -70,7 +70,8 @@ fn each_cluster_is_named_with_what_holds_it_up() {
         ),
         ("notReady", not_installed, Phase::Stalled, "1 cluster failed to install"),
         ("notReady", unready(now), Phase::Stalled, "1 cluster not ready since the change: Deployment shop/cart"),
-        ("notReady", unready(now.plus(minutes(60))), Phase::Complete, ""),
+        // It may have fallen sick, or only its message may have changed.
+        ("notReady", unready(now.plus(minutes(60))), Phase::Held, "1 cluster not ready: Deployment shop/cart"),
     ] {
         let mut world = world_with(json!({"ready": 1, counter: 1}), &patch);
         world.advance(minutes(120));

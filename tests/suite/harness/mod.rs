@@ -10,6 +10,7 @@ mod process;
 mod prometheus;
 mod proxy;
 mod samples;
+mod stand_in;
 mod world;
 
 pub use control_plane::{ControlPlane, all_custom_resources, stub_crd};
@@ -21,4 +22,5 @@ pub use process::{Process, eventually, free_port, program, run};
 pub use prometheus::Prometheus;
 pub use proxy::{Action, Proxy};
 pub use samples::{Sample, Samples, Standing};
+pub use stand_in::StandIn;
 pub use world::{World, edit, minutes};

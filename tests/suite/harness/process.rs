@@ -90,6 +90,14 @@ impl Process {
         kibibytes.unwrap().trim_start_matches(':').trim().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// User and system time.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn cpu_seconds(&self) -> f64 {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
+        let after_name = stat.rsplit_once(')').unwrap().1.split_whitespace();
+        after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+    }
+
     /// Standard output and standard error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.log.path()).unwrap()).into_owned()

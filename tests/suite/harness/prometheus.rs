@@ -1,6 +1,6 @@
 //! A real Prometheus.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -8,7 +8,8 @@ use tempfile::TempDir;
 use super::{Exporter, Process, Sample, eventually, free_port, get, program};
 
 pub struct Prometheus {
-    _process: Process,
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub process: Process,
     pub url: String,
     _folder: TempDir,
 }
@@ -28,17 +29,28 @@ impl Prometheus {
     }
 
     pub fn start(config: &Value) -> Self {
-        let folder = TempDir::new().unwrap();
+        Self::start_in(TempDir::new().unwrap(), config)
+    }
+
+    /// With the blocks that the folder has in `data`.
+    pub fn start_in(folder: TempDir, config: &Value) -> Self {
         fs::write(folder.path().join("prometheus.yml"), config.to_string()).unwrap();
-        let address = format!("127.0.0.1:{}", free_port());
-        let mut process = Process::spawn(program("prometheus").current_dir(&folder).args([
+        let mut command = program("prometheus");
+        command.args([
             "--config.file=prometheus.yml",
             "--storage.tsdb.path=data",
-            &format!("--web.listen-address={address}"),
-        ]));
+            "--web.enable-remote-write-receiver",
+        ]);
+        Self::run(&mut command, "--web.listen-address", "/-/ready", folder)
+    }
+
+    /// Any program that serves Prometheus's API.
+    pub fn run(command: &mut Command, listen_flag: &str, ready_path: &str, folder: TempDir) -> Self {
+        let address = format!("127.0.0.1:{}", free_port());
+        let mut process = Process::spawn(command.current_dir(&folder).arg(format!("{listen_flag}={address}")));
         let url = format!("http://{address}");
-        process.until("Prometheus", |_| get(&format!("{url}/-/ready"), &[])?.ok());
-        Self { _process: process, url, _folder: folder }
+        process.until("Prometheus", |_| get(&format!("{url}{ready_path}"), &[])?.ok());
+        Self { process, url, _folder: folder }
     }
 
     /// The `data` of a reply from `/api/v1/{endpoint}`.

@@ -38,7 +38,7 @@ fn overlapping_counters_become_exclusive_states() {
     // Machines, updated, ready, unavailable, degraded.
     let rows = [
         ([3, 3, 3, 0, 0], "complete 3/3: 3 updated"),
-        ([3, 3, 2, 1, 0], "progressing 3/3: 2 updated, 1 notReady"),
+        ([3, 3, 2, 1, 0], "progressing 2/3: 2 updated, 1 notReady"),
         ([3, 1, 1, 1, 0], "progressing 1/3: 1 updated, 1 updating, 1 waiting"),
         ([3, 1, 1, 0, 1], "progressing 1/3: 1 updated, 1 waiting, 1 failed"),
         ([59, 23, 22, 13, 7], "progressing 23/59: 22 updated, 5 updating, 24 waiting, 7 failed, 1 notReady"),

@@ -168,5 +168,5 @@ fn last_replacement(t: &mut Timeline) {
     t.wait(10);
     step(t, pool, |pool, now| pool.launch("new-1", now));
     t.wait(10);
-    t.expect("new-1 is created", "progressing 2/2: 1 updated, 1 notReady");
+    t.expect("new-1 is created", "progressing 1/2: 1 updated, 1 notReady");
 }

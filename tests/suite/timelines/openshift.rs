@@ -124,7 +124,7 @@ fn pool_rollout(t: &mut Timeline) {
     t.wait(121);
     t.expect("the deadline passes", "stalled 2/3: 2 updated, 1 failed");
     report(t, "b", [3, 3, 2, 1, 0], resumed);
-    t.expect("it is updated and still cordoned", "progressing 3/3: 2 updated, 1 notReady");
+    t.expect("it is updated and still cordoned", "stalled 2/3: 2 updated, 1 notReady");
     t.wait(1);
     report(t, "b", [3, 3, 3, 0, 0], t.now);
     t.expect("it is ready", "complete 3/3: 3 updated");

@@ -1,4 +1,4 @@
-{{/* The names that the exporter gives to the labels in labelAllowlist, separated by commas. */}}
+{{/* The names that the exporter gives to the labels in labelAllowlist, each after a comma. */}}
 {{- define "rollout-exporter.routingLabels" -}}
 {{- $names := list -}}
 {{- range . -}}
@@ -7,7 +7,7 @@
   {{- if has $name $names }}{{ fail (printf "labelAllowlist: two keys would both be the alert label %s" $name) }}{{ end -}}
   {{- $names = append $names $name -}}
 {{- end -}}
-{{- join ", " $names -}}
+{{- range $names }}, {{ . }}{{ end -}}
 {{- end -}}
 
 {{/* A Prometheus duration in seconds. */}}
@@ -20,14 +20,20 @@
 {{- $seconds -}}
 {{- end -}}
 
-{{/* Takes an alerting rule and a duration, and changes the rule in place. */}}
-{{- define "rollout-exporter.setDuration" -}}
-{{- $rule := first . -}}
-{{- /* A rule that reads how long a state has lasted has its threshold in the expression. */ -}}
-{{- $threshold := ">= [0-9]+ \\* 60" -}}
-{{- if and (not $rule.for) (regexMatch $threshold $rule.expr) -}}
-  {{- $_ := set $rule "expr" (regexReplaceAll $threshold $rule.expr (print ">= " (include "rollout-exporter.seconds" (last .)))) -}}
-{{- else -}}
-  {{- $_ := set $rule "for" (last .) -}}
+{{/* The value of each placeholder in files/alerts.yaml and files/dashboards, as YAML. mixin/settings.py has the same. */}}
+{{- define "rollout-exporter.placeholders" -}}
+__CLUSTER_LABEL__: {{ .Values.clusterLabel | default "cluster" | quote }}
+__ROUTING_LABELS__: {{ include "rollout-exporter.routingLabels" (.Values.labelAllowlist | default (list "team")) | quote }}
+__GRAFANA_URL__: {{ .Values.grafanaUrl | default "" | trimSuffix "/" | quote }}
+__EXTERNAL_URL__: {{ .Values.externalUrl | default "" | trimSuffix "/" | quote }}
+__RUNBOOK_BASE_URL__: {{ .Values.prometheusRule.runbookBaseUrl | default "" | trimSuffix "/" | quote }}
 {{- end -}}
+
+{{/* Takes the root context and a text. */}}
+{{- define "rollout-exporter.fill" -}}
+{{- $text := last . -}}
+{{- range $placeholder, $value := include "rollout-exporter.placeholders" (first .) | fromYaml -}}
+  {{- $text = replace $placeholder $value $text -}}
+{{- end -}}
+{{- $text -}}
 {{- end -}}

@@ -8,6 +8,22 @@
 {{- default $joined .Values.fullnameOverride | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
 
+{{- define "rollout-exporter.namespace" -}}
+{{- .Values.namespaceOverride | default .Release.Namespace -}}
+{{- end -}}
+
+{{- define "rollout-exporter.image" -}}
+{{- $image := .Values.image -}}
+{{- $registry := dig "imageRegistry" "" (.Values.global | default dict) | default $image.registry -}}
+{{- $repository := $image.repository -}}
+{{- if $registry -}}
+  {{- /* As container runtimes read a name, its first part is a host if it is localhost or has a dot or a port. */ -}}
+  {{- $repository = printf "%s/%s" (trimSuffix "/" $registry) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $repository "") -}}
+{{- end -}}
+{{- $tag := kindIs "float64" $image.tag | ternary (int64 $image.tag) $image.tag | default .Chart.AppVersion -}}
+{{ $repository }}{{ if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $tag }}{{ end }}
+{{- end -}}
+
 {{- define "rollout-exporter.serviceAccountName" -}}
 {{- if and (not .Values.serviceAccount.create) (not .Values.serviceAccount.name) -}}
 {{- fail "set serviceAccount.name, or the role would go to an account that other pods share" -}}
@@ -36,7 +52,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 metadata:
   name: {{ .name | default (include "rollout-exporter.fullname" .root) | quote }}
   {{- if not .clusterWide }}
-  namespace: {{ .namespace | default .root.Release.Namespace | quote }}
+  namespace: {{ .namespace | default (include "rollout-exporter.namespace" .root) | quote }}
   {{- end }}
   labels: {{- include "rollout-exporter.labels" (list .root .labels) | nindent 4 }}
   {{- with .annotations }}

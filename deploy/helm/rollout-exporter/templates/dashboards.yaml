@@ -7,6 +7,6 @@ kind: ConfigMap
 {{ include "rollout-exporter.metadata" (merge (dict "root" $ "name" $name) $.Values.dashboards) }}
 data:
   {{- /* The sidecar writes every chart's dashboards into one folder, by key. */}}
-  {{ $name }}.json: | {{- $.Files.Get $path | trim | nindent 4 }}
+  {{ $name }}.json: | {{- include "rollout-exporter.fill" (list $ ($.Files.Get $path)) | trim | nindent 4 }}
 {{- end }}
 {{- end }}

@@ -18,9 +18,15 @@
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
-{{ include "rollout-exporter.metadata" (dict "root" .) }}
+{{ include "rollout-exporter.metadata" (dict "root" . "annotations" .Values.annotations) }}
 spec:
   replicas: {{ .Values.replicaCount }}
+  {{- if not (kindIs "invalid" .Values.revisionHistoryLimit) }}
+  revisionHistoryLimit: {{ .Values.revisionHistoryLimit }}
+  {{- end }}
+  {{- with .Values.strategy }}
+  strategy: {{- toYaml . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels: {{- include "rollout-exporter.selectorLabels" . | nindent 6 }}
   template:
@@ -36,11 +42,8 @@ spec:
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
         - name: rollout-exporter
-          {{- with .Values.image }}
-          {{- $tag := kindIs "float64" .tag | ternary (int64 .tag) .tag | default $.Chart.AppVersion }}
-          image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ $tag }}{{ end }}"
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          image: {{ include "rollout-exporter.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --systems={{ join "," $selection.systems }}
             {{- if $selection.narrowed }}
@@ -80,7 +83,14 @@ spec:
       {{- with $volumes }}
       volumes: {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- $pullSecrets := .Values.imagePullSecrets | default list }}
+      {{- range dig "imagePullSecrets" list (.Values.global | default dict) }}
+        {{- $pullSecrets = append $pullSecrets (kindIs "string" . | ternary (dict "name" .) .) }}
+      {{- end }}
+      {{- with $pullSecrets }}
+      imagePullSecrets: {{- uniq . | toYaml | nindent 8 }}
+      {{- end }}
+      {{- range $field := list "priorityClassName" "dnsPolicy" "dnsConfig" "hostAliases" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}

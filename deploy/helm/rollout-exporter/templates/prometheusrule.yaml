@@ -1,26 +1,29 @@
 {{- if .Values.prometheusRule.enabled }}
 {{- $settings := .Values.prometheusRule }}
 {{- $changes := $settings.alerts | default dict }}
-{{- $groups := (.Files.Get "files/alerts.yaml" | fromYaml).groups | required "files/alerts.yaml must link to alerts/rollouts.yaml" }}
+{{- $placeholders := include "rollout-exporter.placeholders" . | fromYaml }}
 {{- $names := list }}
-{{- range $group := $groups }}
-  {{- $kept := list }}
-  {{- range $rule := $group.rules }}
-    {{- $change := get $changes ($rule.alert | default "") | default dict }}
-    {{- if $rule.alert }}
-      {{- $names = append $names $rule.alert }}
-      {{- $_ := mergeOverwrite $rule.labels ($settings.alertLabels | default dict) (pick $change "severity") }}
-      {{- with $change.for }}{{ include "rollout-exporter.setDuration" (list $rule .) }}{{ end }}
-      {{- with $settings.runbookBaseUrl }}
-        {{- $_ := set $rule.annotations "runbook_url" (printf "%s/%s.md" (trimSuffix "/" .) $rule.alert) }}
-      {{- end }}
-    {{- end }}
-    {{- with $.Values.labelAllowlist }}
-      {{- $_ := set $rule "expr" (replace "label_team" (include "rollout-exporter.routingLabels" .) $rule.expr) }}
-    {{- end }}
-    {{- if dig "enabled" true $change }}{{ $kept = append $kept $rule }}{{ end }}
+{{- $rules := list }}
+{{- range (.Files.Get "files/alerts.yaml" | fromYaml).alerts }}
+  {{- $rule := .rule }}
+  {{- $names = append $names $rule.alert }}
+  {{- $change := get $changes $rule.alert | default dict }}
+  {{- if .threshold }}
+    {{- $seconds := include "rollout-exporter.seconds" ($change.for | default (printf "%ds" (int .threshold))) }}
+    {{- $_ := set $rule "expr" (replace "__THRESHOLD__" $seconds $rule.expr) }}
+  {{- else if $change.for }}
+    {{- $_ := set $rule "for" $change.for }}
   {{- end }}
-  {{- $_ := set $group "rules" $kept }}
+  {{- range .links }}
+    {{- if get $placeholders .needs }}{{ $_ := set $rule.annotations .name .url }}{{ end }}
+  {{- end }}
+  {{- $_ := set $rule "expr" (include "rollout-exporter.fill" (list $ $rule.expr)) }}
+  {{- range $name, $text := $rule.annotations }}
+    {{- $_ := set $rule.annotations $name (include "rollout-exporter.fill" (list $ $text)) }}
+  {{- end }}
+  {{- $_ := mergeOverwrite $rule.labels ($settings.alertLabels | default dict) ($change.labels | default dict) (pick $change "severity") }}
+  {{- $_ := mergeOverwrite $rule.annotations ($settings.alertAnnotations | default dict) ($change.annotations | default dict) }}
+  {{- if dig "enabled" true $change }}{{ $rules = append $rules $rule }}{{ end }}
 {{- end }}
 {{- range $name, $_ := $changes }}
   {{- if not (has $name $names) }}
@@ -29,7 +32,7 @@
 {{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-{{ include "rollout-exporter.metadata" (dict "root" . "labels" $settings.labels) }}
+{{ include "rollout-exporter.metadata" (merge (dict "root" .) (pick $settings "namespace" "labels" "annotations")) }}
 spec:
-  groups: {{- toYaml $groups | nindent 4 }}
+  groups: {{- list (dict "name" "rollout-exporter" "rules" $rules) | toYaml | nindent 4 }}
 {{- end }}

@@ -22,7 +22,7 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: {{ include "rollout-exporter.serviceAccountName" .root | quote }}
-    namespace: {{ quote .root.Release.Namespace }}
+    namespace: {{ include "rollout-exporter.namespace" .root | quote }}
 {{- end }}
 
 {{- if .Values.rbac.create }}

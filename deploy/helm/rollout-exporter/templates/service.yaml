@@ -1,6 +1,6 @@
 apiVersion: v1
 kind: Service
-{{ include "rollout-exporter.metadata" (dict "root" . "annotations" .Values.service.annotations) }}
+{{ include "rollout-exporter.metadata" (dict "root" . "labels" .Values.service.labels "annotations" .Values.service.annotations) }}
 spec:
   type: {{ .Values.service.type }}
   selector: {{- include "rollout-exporter.selectorLabels" . | nindent 4 }}

@@ -3,15 +3,16 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from panels import AGE, BADGE, STATUS_COLOURS, AnyPanel, Column, board, graph, listing, named, selectors
+from settings import CLUSTER
 
-REPLICA = "cluster, job, instance"
+REPLICA = f"{CLUSTER}, job, instance"
 RESOURCE = f"{REPLICA}, system, group, resource"
 STATUS_RANKS = {name: rank for rank, name in enumerate(STATUS_COLOURS, start=1)}
-LEGEND = "{{cluster}} {{instance}}"
+LEGEND = "{{" + CLUSTER + "}} {{instance}}"
 
 
 def build() -> Dashboard:
-    labels = ["cluster", "job", "instance", "system"]
+    labels = [CLUSTER, "job", "instance", "system"]
     variables, systems = selectors("rollout_exporter_resource_status", labels, several=True)
     _, replicas = selectors("rollout_exporter_resource_status", labels[:-1], several=True)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from grafana_foundation_sdk.builders import common as options
-from grafana_foundation_sdk.builders import dashboard, prometheus, stat, statetimeline, table, timeseries
+from grafana_foundation_sdk.builders import dashboard, prometheus, stat, statetimeline, table, text, timeseries
 from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-from queries import PHASE_RANKS
+from queries import PHASE_RANKS, variable_of
 
 SOURCE = common.DataSourceRef(type_val="prometheus", uid="${datasource}")
 TAG = "rollout-exporter"
@@ -87,13 +87,16 @@ def figure(
     )
 
 
-def graph(title: str, description: str, by_legend: Mapping[str, str], unit: str, width: int = 12) -> timeseries.Panel:
+def graph(
+    title: str, description: str, by_legend: Mapping[str, str], unit: str, width: int = 12, points: int = 360
+) -> timeseries.Panel:
     queries = [
         query(index, promql).range().legend_format(name) for index, (name, promql) in enumerate(by_legend.items())
     ]
     return (
         base(timeseries.Panel(), title, description, unit, width, 8)
         .targets([*queries])
+        .max_data_points(points)
         .min(0)
         .show_points(common.VisibilityMode.NEVER)
         .legend(options.VizLegendOptions().show_legend(True).placement(common.LegendPlacement.BOTTOM))
@@ -124,10 +127,24 @@ BADGE = {"custom.cellOptions": {"type": "color-text"}}
 HIDDEN = {"custom.hidden": True, "custom.hideFrom.viz": True}
 
 
+# Without the unit, Grafana shows and links a name such as 007 as a number. A link gets what the cell shows.
+NAME = {"unit": "string", "noValue": ""}
+
+
 def listing(
-    title: str, description: str, labels: Sequence[str], columns: Sequence[Column], width: int = 24
+    title: str,
+    description: str,
+    labels: Sequence[str],
+    columns: Sequence[Column],
+    width: int = 24,
+    leading: Sequence[str] = (),
+    first_decides: bool = False,
 ) -> table.Panel:
-    """A row for each set of labels, with the highest values of the first column on top."""
+    """A row for each set of labels, with the highest values of the first column on top.
+
+    Where some labels are `leading`, the others come after the columns. With `first_decides` only the rows of the first
+    column are shown, which is much cheaper than having each query pick the same rows.
+    """
     panel = base(table.Panel(), title, description, "none", width, 8).filterable(True).no_value("None found")
     # Grafana adds a query's name to its column only when several have answered.
     titles = {"Value": columns[0].title}
@@ -135,14 +152,16 @@ def listing(
         target = query(index, column.promql).instant().format(PromQueryFormat.TABLE)
         titles[f"Value #{target.build().ref_id}"] = column.title
         panel.with_target(target).override_by_name(column.title, settings({"noValue": "-", **(column.look or {})}))
-    for label in labels:
+    for label in [*leading, *labels]:
         look = {**BADGE, "mappings": named(STATE_COLOURS)} if label == "state" else {}
-        panel.override_by_name(label, settings({"noValue": " ", **look}))
-    shown = [*labels, *titles]
+        panel.override_by_name(label, settings({**NAME, **look}))
+    shown = [*leading, *titles, *labels] if leading else [*labels, *titles]
+    present = {"fieldName": columns[0].title, "config": {"id": "isNotNull", "options": {}}}
     steps: dict[str, object] = {
         "merge": {},
         "filterFieldsByName": {"include": {"names": shown}},
         "organize": {"indexByName": {name: index for index, name in enumerate(shown)}, "renameByName": titles},
+        **({"filterByValue": {"type": "include", "match": "all", "filters": [present]}} if first_decides else {}),
         "sortBy": {"sort": [{"field": columns[0].title, "desc": True}]},
     }
     return panel.transformations(
@@ -155,7 +174,7 @@ def selectors(metric: str, labels: Sequence[str], several: bool) -> tuple[list[d
     variables: list[dashboard.QueryVariable] = []
     matchers: list[str] = []
     for label in labels:
-        name = label.removeprefix("rollout_")
+        name = variable_of(label)
         selector = f"{metric}{{{', '.join(matchers)}}}" if matchers else metric
         variable = (
             dashboard.QueryVariable(name)
@@ -175,7 +194,11 @@ def selectors(metric: str, labels: Sequence[str], several: bool) -> tuple[list[d
 
 
 def board(
-    name: str, description: str, variables: Sequence[dashboard.QueryVariable], panels: Sequence[AnyPanel]
+    name: str,
+    description: str,
+    variables: Sequence[dashboard.QueryVariable],
+    panels: Sequence[AnyPanel | text.Panel],
+    annotations: Sequence[Mapping[str, object]] = (),
 ) -> model.Dashboard:
     others = dashboard.DashboardLink("Rollouts").type(model.DashboardLinkType.DASHBOARDS).tags([TAG])
     # The SDK's default folds the links away into a menu.
@@ -193,4 +216,7 @@ def board(
     )
     for number, panel in enumerate(panels, start=1):
         builder.with_panel(panel.id(number))
-    return builder.build()
+    built = builder.build()
+    # The SDK has no type for the fields that the Prometheus data source reads.
+    built.annotations = {"list": list(annotations)}  # type: ignore[assignment]
+    return built

@@ -2,8 +2,10 @@
 
 from grafana_foundation_sdk.builders import common as options
 from grafana_foundation_sdk.builders import statetimeline
+from grafana_foundation_sdk.models.common import BigValueTextMode
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
+from changes import marks
 from panels import (
     AGE,
     HIDDEN,
@@ -39,14 +41,19 @@ def build() -> Dashboard:
     panels: list[AnyPanel] = [
         figure("Phase", "The worst phase that a replica sees.", rollout.rank()).mappings(PHASES),
         figure("Up to date", ratio_help, rollout.ratio(), "percentunit").decimals(1),
-        figure("Targets", "How many targets it has, in any state.", rollout.total()),
+        figure("Cause", "What is most in the way.", rollout.cause(), legend="{{reason}}").text_mode(
+            BigValueTextMode.NAME
+        ),
+        figure("Targets", "How many targets it has, in any state.", rollout.total(), width=2),
         figure("No progress for", "Shown while work remains.", rollout.time_without_progress(), "s"),
-        figure("Generation lag", lag_help, lag),
+        figure("Generation lag", lag_help, lag, width=2),
         figure(
             "Max concurrent",
             "How many targets may be updated at once. Absent if unlimited.",
             rollout.highest("max_concurrent"),
+            width=2,
         ),
+        figure("Last took", "How long the latest finished rollout took.", rollout.highest("duration_seconds"), "s", 2),
         base(statetimeline.Panel(), "Phase over time", "A gap is a time with no scrape.", "none", 24, 3)
         .with_target(query(0, rollout.rank()).range().legend_format("phase"))
         .mappings(PHASES)
@@ -88,4 +95,6 @@ def build() -> Dashboard:
             "none",
         ).decimals(0),
     ]
-    return board("Rollout", "How far one rollout has come, and what is in its way.", variables, panels)
+    return board(
+        "Rollout", "How far one rollout has come, and what is in its way.", variables, panels, marks(rollout, "1m")
+    )

@@ -1,0 +1,85 @@
+"""PromQL about rollouts. Each query gives one answer per rollout, however many replicas report it."""
+
+from dataclasses import dataclass
+
+from settings import CLUSTER
+
+JOB = f"{CLUSTER}, job"
+SYSTEM = f"{JOB}, system"
+KEY = f"{SYSTEM}, kind, rollout_namespace, rollout"
+
+# Higher is worse.
+PHASE_RANKS = {"complete": 1, "empty": 2, "held": 3, "progressing": 4, "unknown": 5, "stalled": 6}
+
+
+def variable_of(label: str) -> str:
+    """The name of the dashboards' variable, and the heading of the label's column."""
+    return "cluster" if label == CLUSTER else label.removeprefix("rollout_")
+
+
+def among(query: str, rollouts: str) -> str:
+    return f"({query}) and on ({KEY}) ({rollouts})"
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """The rollouts that some label matchers select."""
+
+    matchers: str
+
+    def raw(self, family: str, *matchers: str) -> str:
+        return f"fleet_rollout_{family}{{{', '.join([self.matchers, *matchers])}}}"
+
+    def highest(self, family: str, *matchers: str) -> str:
+        return f"max by ({KEY}) ({self.raw(family, *matchers)})"
+
+    def in_phase(self, pattern: str) -> str:
+        return self.raw("phase", f'phase{"=~" if "|" in pattern else "="}"{pattern}"') + " == 1"
+
+    def rank(self, *phases: str) -> str:
+        """Of the worst phase that a replica sees, or of these phases only. It is unknown only if all say so."""
+        ranked = {name: f"({self.in_phase(name)}) * {PHASE_RANKS[name]}" for name in phases or PHASE_RANKS}
+        unknown = f" or on ({KEY}) {ranked.pop('unknown')}" if "unknown" in ranked else ""
+        return f"max by ({KEY}) (({' or '.join(ranked.values())}){unknown})"
+
+    def phase_counts(self) -> str:
+        """Cheap enough for a range of time, since it adds up each replica's rollouts before it compares replicas."""
+        counts = f"sum by ({JOB}, instance, phase) (%s)"
+        known = f"""max by ({JOB}, phase) ({counts % self.raw("phase", 'phase!="unknown"')})"""
+        unknown = f"""min by ({JOB}, phase) ({counts % self.raw("phase", 'phase="unknown"')})"""
+        return f"sum by (phase) ({known} or {unknown})"
+
+    def cause(self) -> str:
+        """Labelled with one reason. Only a stalled, held or unknown rollout states its own."""
+        failed = self.raw("blocker_since_timestamp_seconds", 'state="failed"')
+        unready = self.raw("blocker_since_timestamp_seconds", 'state="notReady"')
+        counted = [
+            f"""label_replace({self.raw("targets", f'state="{state}"')} > 0, "reason", "{reason}", "", "")"""
+            for state, reason in [("failed", "TargetsFailed"), ("notReady", "TargetsNotReady")]
+        ]
+        likeliest_first = [self.raw("error"), self.raw("blocked"), failed, counted[0], unready, counted[1]]
+        return f"bottomk by ({KEY}) (1, min by ({KEY}, reason) ({f' or on ({KEY}) '.join(likeliest_first)}))"
+
+    def targets(self) -> str:
+        """By state, all from the replica that knows the most, so that they sum to the total."""
+        unknown = self.raw("targets", 'state="unknown"')
+        best = f"bottomk by ({KEY}) (1, {unknown})"
+        return f"max by ({KEY}, state) ({self.raw('targets')} and on ({KEY}, instance) {best})"
+
+    def total(self) -> str:
+        return f"max by ({KEY}) (sum without (state) ({self.raw('targets')}))"
+
+    def ratio(self) -> str:
+        """The lowest, rounded down to the tenth of a percent that is shown, so that nothing reads 100% early."""
+        return f"floor(1000 * min by ({KEY}) ({self.raw('up_to_date_ratio')}) + 1e-9) / 1000"
+
+    def time_without_progress(self) -> str:
+        """While work remains. A restart can only shorten it, so the longest is the truest."""
+        progress = f"{self.raw('last_progress_timestamp_seconds')} and on ({KEY}, instance)"
+        return f"time() - min by ({KEY}) ({progress} {self.in_phase('stalled|progressing')})"
+
+    def blockers(self) -> str:
+        return f"time() - min by ({KEY}, target, state, reason) ({self.raw('blocker_since_timestamp_seconds')})"
+
+    def errors(self) -> str:
+        return f"max by ({KEY}, reason) ({self.raw('error')})"
