@@ -62,6 +62,11 @@ impl Pool {
     /// Whether something began no later than the last old Machine went, or the pool was created.
     /// After a later edit it may as well belong to a scale-up.
     pub fn belongs_to_last_rollout(&self, time: Time) -> bool {
-        self.rolling_out.since.is_some_and(|ended| time <= ended.plus(PROPAGATION) && self.writes.spec <= Some(ended))
+        Some(time) < self.last_rollout_is_over_at() && self.writes.spec <= self.rolling_out.since
+    }
+
+    /// When the last replacement must have been created.
+    pub fn last_rollout_is_over_at(&self) -> Option<Time> {
+        self.rolling_out.since.map(|ended| ended.plus(PROPAGATION + Duration::from_secs(1)))
     }
 }

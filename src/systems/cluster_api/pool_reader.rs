@@ -21,7 +21,12 @@ fn counters(status: &Status, new_style: Option<&NewStyle>, wrongly_outdated: u32
     let existing = status.replicas.or(status.observed_generation.and(Some(0)))?;
     if let Some(new_style) = new_style {
         let up_to_date = new_style.up_to_date_replicas?.saturating_add(wrongly_outdated);
-        return Some(Counters::new(existing, up_to_date, new_style.ready_replicas?));
+        let ready = new_style.ready_replicas?;
+        // A MachineDeployment's counters come through its MachineSets, and its conditions straight from the Machines.
+        let machines_ready = new_style.conditions.find("MachinesReady");
+        let has_none = machines_ready.is_some_and(|it| it.reason == "NoReplicas");
+        let trails = has_none || (ready >= existing && machines_ready.is_some_and(|it| !it.is_true()));
+        return Some(Counters::new(if has_none { 0 } else { existing }, up_to_date, if trails { 0 } else { ready }));
     }
     Some(Counters::new(existing, status.updated_replicas.unwrap_or(0), status.ready_replicas.unwrap_or(0)))
 }

@@ -42,7 +42,7 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: Poo
     if machines_can_say(&desired, &machines, children().count()) {
         let unreadable = children().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
         let targets = machines.iter().map(|machine| desired.target(machine)).chain(unreadable).collect();
-        name_targets(&mut rollout, targets, &desired, history.shortfall, &machines);
+        name_targets(&mut rollout, targets, &desired, history.shortfall, &machines, now);
     } else if let Some(counters) = pool.counters {
         count_targets(&mut rollout, counters, &desired, history.shortfall, &machines);
     }
@@ -69,7 +69,7 @@ pub fn evaluate(api: &ClusterApi, kind: &'static Kind, pool: &Pool, history: Poo
     if pool.paused.is_present {
         rollout.set_need(&CAPI_CLUSTERS, if pool.is_in_topology { Need::Optional } else { Need::Unused });
     }
-    let upcoming = [pool.forced_after, desired.edit.and_then(|edit| edit.expires)];
+    let upcoming = [pool.forced_after, desired.edit.and_then(|edit| edit.expires), pool.last_rollout_is_over_at()];
     Rollout {
         cluster: pool.cluster.clone(),
         paused: desired.hold.is_some(),
@@ -113,18 +113,23 @@ fn name_targets(
     desired: &Desired<'_>,
     shortfall: Shortfall,
     machines: &[&Machine],
+    now: Time,
 ) {
     let pool = desired.pool;
     // The pool's watch can be ahead of the Machines'.
     let is_mistaken = !pool.says_why_it_rolls && machines.iter().any(|machine| machine.is_wrongly_outdated);
     let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
-    let is_short = awaits_replacements(pool, shortfall, machines, targets.len());
+    let is_short = awaits_replacements(pool, shortfall, machines, targets.len(), now);
     rollout.unfinished = hears_of_more || is_short;
     rollout.obstacles.extend(hears_of_more.then(|| Fault::new(PoolFault::StillRollingOut, None)));
     // With no old Machine left to retire, as in a new cluster, each one that starts to work is progress.
     if is_short && machines.iter().all(|machine| desired.is_current(machine)) {
         rollout.borrowed_progress = machines.iter().filter_map(|machine| machine.has_worked.became(true)).max();
         rollout.missing = pool.desired.unwrap_or(0).saturating_sub(targets.len().try_into().unwrap_or(u32::MAX));
+    }
+    // Upstream goes straight on to replace a pool's only Machine, so the gap is not an empty pool.
+    if targets.is_empty() {
+        rollout.missing = pool.desired.unwrap_or(0);
     }
     if is_short || may_await_replacements(pool, shortfall, machines) {
         let unproven = targets.iter_mut().zip(machines).filter(|(_, machine)| !machine.has_worked.value);
@@ -173,7 +178,7 @@ fn machines_can_say(desired: &Desired<'_>, machines: &[&Machine], found: usize) 
 }
 
 /// `RollingOut` ends when the last old Machine has gone, whether or not the new ones work.
-fn awaits_replacements(pool: &Pool, shortfall: Shortfall, machines: &[&Machine], found: usize) -> bool {
+fn awaits_replacements(pool: &Pool, shortfall: Shortfall, machines: &[&Machine], found: usize, now: Time) -> bool {
     let staying = || machines.iter().filter(|machine| !machine.is_deleting);
     let fewer_have_worked_than = |count: u32| {
         let unreadable = found - machines.len();
@@ -185,11 +190,12 @@ fn awaits_replacements(pool: &Pool, shortfall: Shortfall, machines: &[&Machine],
     // One dead node keeps the conditions short for ever, and would make every later scale-up look owed.
     let has_dead_node = staying().any(|machine| machine.has_worked.value && !machine.ready.is_true);
     match shortfall {
-        Shortfall::Settled => false,
         Shortfall::Machines(owed) => fewer_have_worked_than(owed),
         Shortfall::Likely(owed) if !has_dead_node => fewer_have_worked_than(owed),
-        Shortfall::Likely(_) | Shortfall::Unknown => {
-            staying().any(never_worked) && fewer_have_worked_than(pool.desired.unwrap_or(0))
+        // Counters that trail the Machines can pass for settled just as the last old one goes.
+        Shortfall::Likely(_) | Shortfall::Unknown | Shortfall::Settled => {
+            (staying().any(never_worked) || pool.belongs_to_last_rollout(now))
+                && fewer_have_worked_than(pool.desired.unwrap_or(0))
         }
     }
 }

@@ -34,6 +34,7 @@ pub struct Bundle {
     pub error: Option<Fault>,
     /// The clusters that its summary names.
     pub obstacle: Option<Fault>,
+    pub behind: Box<[Id]>,
     pub unready_since: Option<Time>,
     pub edited: Option<Time>,
     pub repo: Option<Id>,
@@ -65,6 +66,7 @@ impl Reader for BundleReader {
             max_concurrent: limit.filter(|_| is_reported).map(u64::from),
             error: error(&status.conditions, change.is_lagging()),
             obstacle: status.summary.obstacle(),
+            behind: status.summary.behind(),
             unready_since: status.conditions.find("Ready").filter(|ready| ready.is_false()).and_then(|it| it.since()),
             edited: metadata.spec_written(),
             repo: metadata.labels.get(SOURCE_LABELS[0]).map(|name| Id::of(GIT_REPOS.kind, &metadata.namespace, name)),

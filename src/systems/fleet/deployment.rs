@@ -31,6 +31,7 @@ pub struct Deployment {
     has_worked: Option<bool>,
     /// When it reached its stage.
     since: Option<Time>,
+    pub spec_written: Option<Time>,
     message: Option<Message>,
     blocked_by: Option<Message>,
     /// The Bundles that it waits for.
@@ -52,6 +53,10 @@ impl Deployment {
     /// When it became ready with the latest content.
     pub fn finished(&self) -> Option<Time> {
         self.since.filter(|_| self.stage == Stage::Ready)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.stage == Stage::Ready
     }
 
     /// It counts against `maxUnavailable`, and nobody has told it to wait.
@@ -154,6 +159,7 @@ impl Reader for DeploymentReader {
                 // Each new error text moves the condition's time.
                 _ => metadata.spec_written().or(condition.and_then(Condition::since)),
             },
+            spec_written: metadata.spec_written(),
             message: condition.and_then(Condition::message),
             blocked_by: named("Bundle", &awaited)
                 .or_else(|| name_resources(&status.non_ready_status).filter(|_| stage == Stage::Unready)),

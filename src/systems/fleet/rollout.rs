@@ -70,7 +70,9 @@ fn name_targets(
         (State::Waiting, Reason::Queued)
     };
     let unreadable = children().filter_map(Result::err).map(|Unreadable(name)| Target::unreadable(name));
-    let mut targets = Vec::from_iter(deployments.iter().map(|it| it.target(queue, is_stale)).chain(unreadable));
+    let unreached = unreached(bundle, clusters, &deployments);
+    let target = |it: &&Deployment| it.target(queue, is_stale || unreached.contains(&it.cluster.id()));
+    let mut targets = Vec::from_iter(deployments.iter().map(target).chain(unreadable));
     // A cluster that has moved to another namespace has two for a moment. The worse one counts.
     targets.sort_by(|a, b| (&a.name, a.state).cmp(&(&b.name, b.state)));
     targets.dedup_by(|a, b| a.name == b.name);
@@ -90,4 +92,19 @@ fn name_targets(
     rollout.unfinished |= by_counters.has_work() && targets.iter().all(Target::is_up_to_date);
     (rollout.targets, rollout.missing, rollout.obstacles) = (Targets::Named(targets), missing, Vec::new());
     Some(())
+}
+
+/// Fleet does not even stage a change in the partitions that it has not reached, so their BundleDeployments look
+/// finished. Only the Bundle counts them as behind.
+/// <https://github.com/rancher/fleet/blob/3b2c622/internal/cmd/controller/target/partition.go>
+fn unreached(bundle: &Bundle, clusters: Clusters, deployments: &[&Deployment]) -> IdSet {
+    let mut ready = Vec::from_iter(deployments.iter().filter(|it| it.is_ready()));
+    let surplus = ready.len().saturating_sub(clusters.ready() as usize).min(clusters.held_back() as usize);
+    if surplus == 0 {
+        return IdSet::default();
+    }
+    // One that was written after the edit has it, whatever counters that have not caught up say.
+    ready.retain(|it| it.spec_written.zip(bundle.edited).is_none_or(|(written, edited)| written <= edited));
+    ready.sort_by_key(|it| (!bundle.behind.contains(&it.cluster.id()), it.spec_written, &it.cluster));
+    ready.into_iter().take(surplus).map(|it| it.cluster.id()).collect()
 }

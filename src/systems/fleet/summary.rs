@@ -8,7 +8,7 @@ use super::{
     unready::{UnreadyCluster, awaited_bundles, name_resources},
 };
 use crate::{
-    model::{Counts, Fault, Message, State},
+    model::{Counts, Fault, Id, Message, State},
     systems::{
         change::Delivery,
         mentions::{is_namespaced_name, named},
@@ -58,7 +58,11 @@ impl Summary {
     pub fn obstacle(&self) -> Option<Fault> {
         let is_stuck = |it: &&UnreadyCluster| !matches!(&*it.bundle_state, "OutOfSync" | "Modified" | "Pending");
         let mut stuck = Vec::from_iter(self.non_ready_resources.iter().filter(is_stuck));
-        stuck.sort_by_key(|it| it.message.is_empty() && it.non_ready_status.is_empty());
+        // Clusters that merely wait their turn are listed as `WaitApplied` too.
+        let is_explained = |it: &&UnreadyCluster| !it.message.is_empty() || !it.non_ready_status.is_empty();
+        if stuck.iter().any(is_explained) {
+            stuck.retain(is_explained);
+        }
         let clusters = named("Cluster", stuck.iter().map(|it| &*it.name).filter(|name| is_namespaced_name(name)))?;
         let awaited = stuck.iter().find_map(|it| named("Bundle", awaited_bundles(&it.message)?));
         let messages = Vec::from_iter(stuck.iter().filter_map(|it| Message::upstream(&it.message)));
@@ -67,6 +71,16 @@ impl Summary {
         let detail = awaited.or_else(|| stuck.iter().find_map(|it| name_resources(&it.non_ready_status)));
         let detail = detail.map(|detail| format!(" ({})", detail.as_str())).unwrap_or_default();
         Some(Fault::new(reason, Message::joined(&messages)).blocked_by(&format!("{}{detail}", clusters.as_str())))
+    }
+
+    /// Up to ten of the clusters that Fleet counts as lacking the latest content.
+    pub fn behind(&self) -> Box<[Id]> {
+        let listed =
+            self.non_ready_resources.iter().filter(|it| matches!(&*it.bundle_state, "WaitApplied" | "OutOfSync"));
+        listed
+            .filter_map(|it| it.name.split_once('/'))
+            .map(|(namespace, name)| Id::of("Cluster", namespace, name))
+            .collect()
     }
 
     /// `unavailable` counts the clusters that have been released a change and are not ready on it. It
@@ -100,6 +114,15 @@ impl Summary {
 }
 
 impl Clusters {
+    /// How many clusters Fleet has not released the latest content to.
+    pub fn held_back(self) -> u32 {
+        self.waiting.saturating_sub(self.pending).saturating_add(self.held)
+    }
+
+    pub fn ready(self) -> u32 {
+        self.updated
+    }
+
     pub fn delivery(self) -> Delivery {
         match self {
             Self { updating: 0, waiting: 0, not_ready: 0, failed: 0, .. } => Delivery::Done,

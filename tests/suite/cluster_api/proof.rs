@@ -214,3 +214,24 @@ fn after_a_restart_available_tells_whether_an_unready_machine_has_ever_worked() 
         }
     }
 }
+
+#[test]
+fn counters_that_never_noticed_a_rollout_do_not_end_it() {
+    for mut scene in Scene::named().into_iter().filter(|scene| scene.pool.style == Style::V1beta2) {
+        scene.begin_rollout();
+        scene.step(|pool, now| {
+            pool.machines.clear();
+            pool.launch(NEW[0], now);
+            pool.join(NEW[0], now);
+            pool.patch = json!({"status": {"replicas": 3, "readyReplicas": 3, "upToDateReplicas": 3}});
+        });
+        scene.expect("progressing 1/3: 1 updated, 2 waiting");
+        scene.expect_phase_of_both(Phase::Progressing);
+        scene.step(|pool, now| {
+            pool.patch = json!({});
+            NEW[1..].iter().for_each(|name| pool.launch(name, now));
+        });
+        scene.wait(121);
+        scene.expect("stalled 1/3: 1 updated, 2 notReady");
+    }
+}

@@ -150,3 +150,20 @@ fn an_error_is_dated_by_its_condition_and_a_restored_status_is_not_believed() {
     world.restart();
     assert_eq!(world.standing(KIND, NAME), "progressing 0/2: 2 waiting");
 }
+
+/// As Fleet 0.16 leaves them: only the Bundle's counters show that `b` lacks the change.
+#[test]
+fn a_cluster_in_a_partition_that_was_not_reached_is_not_up_to_date() {
+    let behind = |name| json!({"name": format!("fleet-default/{name}"), "bundleState": "WaitApplied"});
+    let failing =
+        json!({"status": {"appliedDeploymentID": "old", "conditions": failing("Deployed", "no", World::start_time())}});
+    let summary = json!({"errApplied": 1, "waitApplied": 1, "nonReadyResources": [behind("a")]});
+    let mut world = world_with(summary.clone(), &failing);
+    let limited = json!({"spec": {"rolloutStrategy": {"partitions": [{"name": "first"}]}}});
+    world.put(&BUNDLES, &written(&edit(&bundle("web", 2, summary, 1), limited), world.now, world.now));
+    assert_eq!(world.standing(KIND, NAME), "progressing 0/2: 1 waiting, 1 failed");
+
+    // Between two partitions, or behind one whose limit is zero, no BundleDeployment shows any work.
+    let world = &mut world_with(json!({"ready": 0, "waitApplied": 2}), &json!({}));
+    assert_eq!(world.standing(KIND, NAME), "held 0/2: 2 paused");
+}
