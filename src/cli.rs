@@ -1,15 +1,16 @@
 //! The command line: flags, exit codes, and the wiring of each command.
 
 mod check_config;
+mod choice;
 mod completions;
 mod inputs;
 mod logging;
 mod output;
 mod pipeline;
+mod selector;
 mod serve;
 mod signals;
 mod status;
-mod subject;
 mod tables;
 mod wait;
 
@@ -98,8 +99,8 @@ fn run() -> anyhow::Result<ExitCode> {
     let outcome = runtime.block_on(async {
         match cli.command {
             None => serve::run(&cli.inputs, cli.serve, &exit_on_signal).await,
-            Some(Command::Status(options)) => status::run(&cli.inputs.and(&options.inputs), options).await,
-            Some(Command::Wait(options)) => wait::run(&cli.inputs.and(&options.inputs), options).await,
+            Some(Command::Status(options)) => status::run(cli.inputs.and(&options.inputs), options).await,
+            Some(Command::Wait(options)) => wait::run(cli.inputs.and(&options.inputs), options).await,
             Some(Command::CheckConfig(options)) => check_config::run(&cli.inputs.and(&options.inputs), options).await,
             Some(Command::Completions(options)) => completions::run(&options),
         }

@@ -4,6 +4,7 @@
 mod cause;
 mod clusters;
 mod drains;
+mod dump;
 mod evaluator;
 mod feed;
 mod feeds;
@@ -17,6 +18,7 @@ use std::{sync::Arc, time::Duration};
 pub use cause::Cause;
 pub use clusters::ClusterStandings;
 pub use drains::{BUDGETS, Drains, PODS};
+pub use dump::{Dating, DumpTime};
 pub use feed::{Feed, FeedId, Health};
 pub use feeds::{FeedFailure, FeedStatus, Gap, ResourceReport, Unseen};
 pub use history::{Clock, Outcome};
@@ -77,9 +79,17 @@ pub struct Snapshot {
     pub totals: Vec<(&'static Kind, Totals)>,
     pub feeds: Vec<FeedStatus>,
     pub resources: Vec<ResourceReport>,
+    pub dump: Option<DumpTime>,
 }
 
 impl Snapshot {
+    /// Whether rollouts of these kinds may have no report yet, since a first list is under way.
+    pub fn is_listing(&self, kinds: &[&'static Kind]) -> bool {
+        let is_awaited =
+            |it: &&FeedStatus| it.health == Health::Syncing && !(it.feed.is_optional && it.failure.is_some());
+        self.feeds.iter().filter(is_awaited).any(|it| kinds.iter().any(|kind| it.feed.serves_kind(kind)))
+    }
+
     fn is_installed(&self, kind: &Kind) -> bool {
         kind.anchors().all(|anchor| !matches!(self.health(anchor), Some(Health::Absent | Health::NotInDump)))
     }
@@ -98,6 +108,7 @@ pub struct Engine {
     evaluators: Vec<Evaluator>,
     /// `None` until pods have been read.
     drains: Option<Drains>,
+    dump: Option<DumpTime>,
     last_awake: Time,
     suspensions: u64,
 }
@@ -108,7 +119,7 @@ impl Engine {
         let chosen = systems.into_iter().filter(|system| system.kinds().iter().any(|kind| kinds.contains(kind)));
         let evaluators = chosen.map(|system| Evaluator::new(system, &kinds)).collect();
         let feeds = Feeds::new(Feed::plan(&kinds, &namespaces), now);
-        Self { feeds, kinds, evaluators, settings, drains: None, last_awake: now, suspensions: 0 }
+        Self { feeds, kinds, evaluators, settings, drains: None, dump: None, last_awake: now, suspensions: 0 }
     }
 
     pub fn shared(self) -> SharedEngine {
@@ -260,8 +271,15 @@ impl Engine {
                 .max_by_key(|object_counts| object_counts.objects)
         });
         let feeds = self.feeds.all().to_vec();
-        let mut snapshot =
-            Snapshot { at: now, kinds: self.kinds.clone(), rollouts, totals: Vec::new(), feeds, resources };
+        let mut snapshot = Snapshot {
+            at: now,
+            kinds: self.kinds.clone(),
+            rollouts,
+            totals: Vec::new(),
+            feeds,
+            resources,
+            dump: self.dump,
+        };
         let totals = self.evaluators.iter().flat_map(Evaluator::totals);
         snapshot.totals = totals.filter(|(kind, _)| snapshot.is_installed(kind)).collect();
         snapshot

@@ -14,9 +14,9 @@ use crate::model::Time;
 #[derive(Clone)]
 pub enum TimeSource {
     Server(Arc<ServerClock>),
-    /// For a dump or the demo.
+    /// For the demo.
     Wall,
-    /// The moment that `--at` names.
+    /// The moment of a dump.
     Fixed(Time),
 }
 

@@ -46,6 +46,11 @@ pub fn built_in() -> Vec<Box<dyn System>> {
     Options::default().built_in()
 }
 
+/// The kind whose rollouts carry on a change after one of this kind calls it complete.
+pub fn finished_by(kind: &Kind) -> Option<&'static Kind> {
+    (*kind == openshift::CLUSTER_VERSION).then_some(&openshift::POOL)
+}
+
 /// Owns the tables that some kinds of rollout are judged from.
 pub trait System: Send {
     fn kinds(&self) -> Vec<&'static Kind>;

@@ -2,6 +2,8 @@
 //! show these views, and their doc comments are the API's description. Each is a pure function of a snapshot.
 
 mod blind_spots;
+mod clusters;
+mod dump;
 mod lookup;
 mod rollout;
 
@@ -11,12 +13,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 pub use blind_spots::{BlindSpot, Visibility, describe};
+pub use clusters::{BlockingCluster, Cluster, ClusterList, Found, TargetSearch};
+pub use dump::Dump;
 pub use lookup::{LookupError, RolloutName};
 pub use rollout::{Identity, Rollout, Target};
 
 use crate::{
     engine::{Report, Snapshot},
-    model::{self, Message, Phase, State, Time},
+    model::{self, Message, Name, Phase, State, Time},
 };
 
 /// Who reads a view. No filter knows every way in which a controller can quote a secret.
@@ -51,6 +55,9 @@ pub struct RolloutList<Rollouts = Vec<Rollout>> {
     pub visibility: Visibility,
     /// Upstream's own text is left out of this reply, since the client has not authenticated and is not local.
     pub messages_withheld: bool,
+    /// The managed clusters that are in the way of more than one of these rollouts.
+    #[serde(default)]
+    pub blocking_clusters: Vec<BlockingCluster>,
     /// Worst first.
     pub rollouts: Rollouts,
 }
@@ -61,6 +68,11 @@ pub struct RolloutList<Rollouts = Vec<Rollout>> {
 pub struct RolloutDetail<Targets = Vec<Target>> {
     /// The moment that this reply describes.
     pub at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dump: Option<Dump>,
+    /// What cannot be seen of the rollouts that carry this one on. The wording may change.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// Upstream's own text is left out of this reply, since the client has not authenticated and is not local.
     pub messages_withheld: bool,
     pub rollout: Rollout,
@@ -93,32 +105,39 @@ impl RolloutList<Rows<Arc<Report>, Rollout>> {
         reports.sort_by(|a, b| (a.phase, !is_failing(a), a.order()).cmp(&(b.phase, !is_failing(b), b.order())));
         Self {
             at: snapshot.at,
-            visibility: Visibility::of(snapshot, &snapshot.kinds, &snapshot.rollouts),
+            visibility: Visibility::of_all(snapshot),
+            blocking_clusters: BlockingCluster::of(reports.iter().map(|report| &**report)),
             messages_withheld: audience.misses(reports.iter().flat_map(|report| messages(report))),
             rollouts: Rows { sources: reports, view: |report, audience| Rollout::new(report, audience), audience },
         }
     }
 
     pub fn collect(self) -> RolloutList {
-        let Self { at, visibility, messages_withheld, rollouts } = self;
-        RolloutList { at, visibility, messages_withheld, rollouts: rollouts.iter().collect() }
+        let Self { at, visibility, messages_withheld, blocking_clusters, rollouts } = self;
+        RolloutList { at, visibility, messages_withheld, blocking_clusters, rollouts: rollouts.iter().collect() }
     }
 }
 
-impl RolloutDetail<Rows<model::Target, Target>> {
-    pub fn new(report: &Report, targets: Vec<model::Target>, audience: Audience, at: Time) -> Self {
+impl RolloutDetail<Rows<(Option<Name>, model::Target), Target>> {
+    pub fn new(report: &Report, targets: Vec<model::Target>, audience: Audience, snapshot: &Snapshot) -> Self {
         let messages = targets.iter().filter_map(|target| target.message.as_ref()).chain(messages(report));
         Self {
-            at,
+            at: snapshot.at,
+            dump: Dump::of(snapshot),
+            warnings: blind_spots::explain(&Vec::from_iter(BlindSpot::of_sequel(snapshot, report))),
             messages_withheld: audience.misses(messages),
             rollout: Rollout::new(report, audience),
-            targets: Rows { sources: targets, view: Target::new, audience },
+            targets: Rows {
+                sources: targets.into_iter().map(|target| (report.cluster_of(&target), target)).collect(),
+                view: |(cluster, target), audience| Target::new(target, cluster.as_ref(), audience),
+                audience,
+            },
         }
     }
 
     pub fn collect(self) -> RolloutDetail {
-        let Self { at, messages_withheld, rollout, targets } = self;
-        RolloutDetail { at, messages_withheld, rollout, targets: targets.iter().collect() }
+        let Self { at, dump, warnings, messages_withheld, rollout, targets } = self;
+        RolloutDetail { at, dump, warnings, messages_withheld, rollout, targets: targets.iter().collect() }
     }
 }
 

@@ -62,7 +62,7 @@ async fn try_out(inputs: &Inputs, definitions: &[&'static Definition]) -> Result
     let available: Vec<_> = definitions.iter().map(|definition| definition.system()).collect();
     let selection = inputs.selection(&available)?;
 
-    let pipeline = inputs.start(available, selection, Purpose::LookOnce).await?;
+    let pipeline = inputs.start(inputs.only_context()?, available, selection, Purpose::LookOnce).await?;
     let mut snapshot = pipeline.first_look().await?;
     snapshot.rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
     for definition in definitions {

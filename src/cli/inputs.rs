@@ -1,6 +1,6 @@
 //! The flags that every command shares: where objects come from, and how they are judged.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
@@ -21,13 +21,13 @@ pub struct Inputs {
     /// The kubeconfig to use [default: as kubectl, or the pod's service account]
     #[arg(long, value_name = "FILE", help_heading = "Source")]
     pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use
+    /// The kubeconfig context to use; repeatable for status and wait
     #[arg(long, value_name = "NAME", help_heading = "Source")]
-    pub context: Option<String>,
-    /// Read a YAML or JSON dump, a folder of them, or - for standard input; repeatable
+    context: Vec<String>,
+    /// Read a YAML or JSON dump, a folder or archive of them, or - for standard input; repeatable
     #[arg(long, value_name = "PATH", help_heading = "Source")]
     pub from_file: Vec<PathBuf>,
-    /// Judge the dump as of this RFC 3339 time [default: now]
+    /// Judge the dump as of this RFC 3339 time [default: when it was saved]
     #[arg(long, value_name = "TIME", help_heading = "Source")]
     pub at: Option<Time>,
     /// Show a simulated fleet; needs no cluster
@@ -88,7 +88,7 @@ impl Inputs {
     pub fn and(self, later: &Self) -> Self {
         Self {
             kubeconfig: later.kubeconfig.clone().or(self.kubeconfig),
-            context: later.context.clone().or(self.context),
+            context: [&self.context[..], &later.context].concat(),
             from_file: [&self.from_file[..], &later.from_file].concat(),
             at: later.at.or(self.at),
             demo: self.demo || later.demo,
@@ -108,7 +108,7 @@ impl Inputs {
     pub fn judging_flag(&self) -> Option<&'static str> {
         let flags = [
             ("--kubeconfig", self.kubeconfig.is_some()),
-            ("--context", self.context.is_some()),
+            ("--context", !self.context.is_empty()),
             ("--from-file", self.is_dump()),
             ("--at", self.at.is_some()),
             ("--demo", self.demo),
@@ -122,6 +122,20 @@ impl Inputs {
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
+    /// Each once. `None` is the kubeconfig's current context, or a source that has none.
+    pub fn contexts(&self) -> Vec<Option<&str>> {
+        let mut seen = HashSet::new();
+        let named = self.context.iter().filter(|name| seen.insert(*name)).map(|name| Some(name.as_str()));
+        named.chain(self.context.is_empty().then_some(None)).collect()
+    }
+
+    pub fn only_context(&self) -> Result<Option<&str>, BadUsage> {
+        let [context] = self.contexts()[..] else {
+            return Err(BadUsage("only status and wait take several contexts; run one exporter for each".to_owned()));
+        };
+        Ok(context)
+    }
+
     pub fn is_dump(&self) -> bool {
         !self.from_file.is_empty()
     }
@@ -130,7 +144,7 @@ impl Inputs {
     pub fn sources(&self) -> usize {
         usize::from(self.is_dump())
             + usize::from(self.demo)
-            + usize::from(self.kubeconfig.is_some() || self.context.is_some())
+            + usize::from(self.kubeconfig.is_some() || !self.context.is_empty())
     }
 
     /// Every system that could be reported, before the scope flags narrow them.

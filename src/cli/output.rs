@@ -4,11 +4,34 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use clap::ValueEnum;
+use serde::Serialize;
 
 use crate::model::{Phase, State, printable};
 
-/// Colours are dropped where they are not wanted. A reader that has had enough, such as `head`, is no error.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
+
 pub fn print(text: &str) -> Result<()> {
+    write(&without_ci_commands(text, "# "))
+}
+
+pub fn print_json(view: &impl Serialize) -> Result<()> {
+    write(&without_ci_commands(&(serde_json::to_string_pretty(view)? + "\n"), "\\u0023"))
+}
+
+/// GitHub, Azure and TeamCity obey `##[`, `##vso[` and `##teamcity[` anywhere in a line. `sign` replaces the first `#`.
+fn without_ci_commands(text: &str, sign: &str) -> String {
+    ["#[", "#vso[", "#teamcity["]
+        .iter()
+        .fold(text.to_owned(), |text, rest| text.replace(&format!("#{rest}"), &format!("{sign}{rest}")))
+}
+
+/// Colours are dropped where they are not wanted. A reader that has had enough, such as `head`, is no error.
+fn write(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -18,7 +41,7 @@ pub fn print(text: &str) -> Result<()> {
 
 /// One line on standard error. Unlike `eprintln!`, it does not panic when that is closed.
 pub fn remark(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    let _ = writeln!(io::stderr(), "{}", without_ci_commands(&printable(text), "# "));
 }
 
 pub fn coloured_phase(phase: Phase) -> String {

@@ -10,7 +10,6 @@ use anyhow::{Result, bail};
 use super::{BadUsage, inputs::Inputs};
 use crate::{
     engine::{Engine, Health, Report, Selection, SharedEngine, Snapshot},
-    model::Time,
     source::{
         TimeSource,
         cluster::{self, Cluster, Freshness, ServerClock},
@@ -44,6 +43,7 @@ pub struct Pipeline {
     pub requests: Arc<RequestCounts>,
     /// `None` for a dump or the demo.
     pub cluster: Option<Cluster>,
+    began: Instant,
 }
 
 impl Pipeline {
@@ -52,14 +52,14 @@ impl Pipeline {
     }
 
     /// Of a rollout in the latest snapshot. No object arrives in between, unless the caller awaits.
-    pub fn detail(&self, report: &Report, at: Time) -> RolloutDetail {
-        RolloutDetail::new(report, self.engine.lock().targets(report, at), Audience::Trusted, at).collect()
+    pub fn detail(&self, report: &Report, snapshot: &Snapshot) -> RolloutDetail {
+        RolloutDetail::new(report, self.engine.lock().targets(report, snapshot.at), Audience::Trusted, snapshot)
+            .collect()
     }
 
     /// Waits until each resource is listed, absent, refused or given up on.
     pub async fn first_look(&self) -> Result<Snapshot> {
         const ADVICE: &str = "check --kubeconfig and --context";
-        let began = Instant::now();
         loop {
             let snapshot = self.snapshot();
             if snapshot.feeds.iter().all(|status| status.health != Health::Syncing)
@@ -71,7 +71,7 @@ impl Pipeline {
                 }
                 return Ok(snapshot);
             }
-            if began.elapsed() > SILENCE_PATIENCE && self.requests.totals().keys().all(|key| key.code.is_none()) {
+            if self.began.elapsed() > SILENCE_PATIENCE && self.requests.totals().keys().all(|key| key.code.is_none()) {
                 bail!("cannot read the cluster: no answer within {}s; {ADVICE}", SILENCE_PATIENCE.as_secs());
             }
             tokio::time::sleep(POLL_INTERVAL).await;
@@ -83,6 +83,7 @@ impl Inputs {
     /// A dump has been read when this returns. A cluster is ready when the engine says so.
     pub async fn start(
         &self,
+        context: Option<&str>,
         available: Vec<Box<dyn System>>,
         selection: Selection,
         purpose: Purpose,
@@ -93,7 +94,7 @@ impl Inputs {
         if self.at.is_some() && self.from_file.is_empty() {
             return Err(BadUsage("--at sets the clock for a dump; add --from-file".to_owned()).into());
         }
-        let mut time = self.at.map_or(TimeSource::Wall, TimeSource::Fixed);
+        let mut time = TimeSource::Wall;
         let mut settings = self.settings(&Selection::everything(&available).kinds)?;
         if purpose == Purpose::LookOnce {
             settings.first_list_patience = RETRY_PATIENCE;
@@ -108,7 +109,7 @@ impl Inputs {
         if self.demo {
             tokio::spawn(demo::run(engine.clone()));
         } else if self.from_file.is_empty() {
-            let connection = cluster::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+            let connection = cluster::connect(self.kubeconfig.as_deref(), context).await?;
             // A cache might not yet have the change that was applied just before a command.
             let first_list = if purpose == Purpose::Serve { Freshness::Cached } else { Freshness::Latest };
             let clock = Arc::new(ServerClock::new(engine.clone()));
@@ -116,10 +117,10 @@ impl Inputs {
             let source = cluster.insert(Cluster::new(connection, engine.clone(), clock, requests.clone()));
             tokio::spawn(source.clone().run(first_list));
         } else {
-            dump::load(&mut engine.lock(), &self.from_file, time.now())?;
+            time = TimeSource::Fixed(dump::load(&mut engine.lock(), &self.from_file, self.at)?);
         }
         tokio::spawn(keep_time(engine.clone(), time.clone()));
-        Ok(Pipeline { engine, time, requests, cluster })
+        Ok(Pipeline { engine, time, requests, cluster, began: Instant::now() })
     }
 }
 

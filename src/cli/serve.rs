@@ -34,7 +34,7 @@ pub struct Options {
 pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSignal) -> Result<ExitCode> {
     let available = inputs.available_systems()?;
     let selection = inputs.selection(&available)?;
-    let pipeline = inputs.start(available, selection, Purpose::Serve).await?;
+    let pipeline = inputs.start(inputs.only_context()?, available, selection, Purpose::Serve).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     exit_on_signal.cancel();
     let app = App { engine: pipeline.engine.clone(), time: pipeline.time.clone() };

@@ -8,27 +8,85 @@ use tabwriter::TabWriter;
 use super::output::{coloured_phase, coloured_state};
 use crate::{
     model::{Time, shorten},
-    view::{Identity, Rollout, RolloutDetail, RolloutList, Target},
+    view::{Cluster, Found, Identity, Rollout, RolloutDetail, Target, TargetSearch},
 };
 
 const NOTHING: &str = "-";
 const MESSAGE_WIDTH: usize = 160;
 
-pub fn rollouts(list: &RolloutList) -> Result<String> {
+pub fn rollouts(rollouts: &[Rollout], at: Time) -> Result<String> {
     let row = |rollout: &Rollout| {
         let progress = rollout.last_progress_at.filter(|_| !rollout.clock_assumed);
-        [
+        let cells = [
             rollout.identity.kind.to_string(),
             rollout.identity.path(),
             coloured_phase(rollout.phase),
             fraction(rollout),
-            age_or_nothing(progress, list.at),
+            age_or_nothing(progress, at),
             remaining(rollout),
             rollout.cause.clone().unwrap_or_default(),
-        ]
+        ];
+        (rollout.context.clone(), cells)
     };
-    let heading = ["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS", "CAUSE"].map(str::to_owned);
-    columns([heading].into_iter().chain(list.rollouts.iter().map(row)))
+    by_context(["KIND", "NAME", "PHASE", "UP-TO-DATE", "LAST-PROGRESS", "DETAILS", "CAUSE"], rollouts.iter().map(row))
+}
+
+pub fn clusters(clusters: &[Cluster]) -> Result<String> {
+    let row = |cluster: &Cluster| {
+        let blocks = match (cluster.blocks, cluster.stalls) {
+            (0, _) => String::new(),
+            (1, 0) => "1 rollout".to_owned(),
+            (1, _) => "1 rollout, stalled".to_owned(),
+            (all, 0) => format!("{all} rollouts"),
+            (all, stalled) => format!("{all} rollouts, {stalled} stalled"),
+        };
+        let states = cluster.states.unfinished().map(|(state, count)| format!("{count} {}", coloured_state(state)));
+        let cells = [
+            path(cluster.namespace.as_deref(), &cluster.name),
+            format!("{}/{}", cluster.up_to_date, cluster.total),
+            Vec::from_iter(states).join(", "),
+            blocks,
+        ];
+        (cluster.context.clone(), cells)
+    };
+    by_context(["CLUSTER", "UP-TO-DATE", "DETAILS", "BLOCKS"], clusters.iter().map(row))
+}
+
+/// A row for each target, or one for a rollout that only counts them.
+pub fn found(search: &TargetSearch) -> Result<String> {
+    let rows = search.rollouts.iter().flat_map(|Found { rollout, targets }| {
+        let counted = [NOTHING, &remaining(rollout), NOTHING, NOTHING, rollout.cause.as_deref().unwrap_or_default()];
+        let counted = targets.is_empty().then(|| counted.map(str::to_owned));
+        targets.iter().map(|target| target_row(target, search.at)).chain(counted).map(
+            |[name, state, reason, since, message]| {
+                let cells =
+                    [rollout.identity.to_string(), coloured_phase(rollout.phase), name, state, reason, since, message];
+                (rollout.context.clone(), cells)
+            },
+        )
+    });
+    let table = by_context(["ROLLOUT", "PHASE", "TARGET", "STATE", "REASON", "SINCE", "MESSAGE"], rows)?;
+    Ok(table + &whole_messages(search.rollouts.iter().flat_map(|found| &found.targets)))
+}
+
+/// With a first column for the context, where the rows have one.
+fn by_context<const N: usize>(
+    heading: [&str; N],
+    rows: impl Iterator<Item = (Option<String>, [String; N])>,
+) -> Result<String> {
+    let mut rows = rows.peekable();
+    let first = rows.peek().and_then(|(context, _)| context.as_ref()).map(|_| "CONTEXT".to_owned());
+    let rows = [(first, heading.map(str::to_owned))].into_iter().chain(rows);
+    columns(rows.map(|(context, cells)| context.into_iter().chain(cells)))
+}
+
+pub fn path(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}/{name}"))
+}
+
+/// What goes before a line that is about one of several clusters.
+pub fn prefix(context: Option<&str>) -> String {
+    context.map(|context| format!("{context}: ")).unwrap_or_default()
 }
 
 pub fn detail(detail: &RolloutDetail) -> Result<String> {
@@ -52,6 +110,8 @@ pub fn detail(detail: &RolloutDetail) -> Result<String> {
         ("Max concurrent", rollout.max_concurrent.map(|count| count.to_string())),
         ("Started", dated(rollout.started_at)),
         ("Last progress", dated(rollout.last_progress_at)),
+        ("Completed", rollout.completed_at.map(|time| format!("{} ago ({time})", age(at.since(time))))),
+        ("Took", rollout.duration_seconds.map(|seconds| age(Duration::from_secs(seconds)))),
         ("Deadline", Some(deadline.unwrap_or_else(|| "off".to_owned()))),
     ];
     let notes = rollout.notes.iter().map(|note| ("Note", Some(note.clone())));
@@ -87,17 +147,18 @@ fn explanation(target: &Target) -> String {
 }
 
 pub fn targets<'a>(targets: impl Iterator<Item = &'a Target>, now: Time) -> Result<String> {
-    let row = |target: &Target| {
-        [
-            target.identity.to_string(),
-            coloured_state(target.state),
-            target.reason.to_string(),
-            age_or_nothing(target.since, now),
-            shorten(&explanation(target), MESSAGE_WIDTH).into_owned(),
-        ]
-    };
     let heading = ["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned);
-    columns([heading].into_iter().chain(targets.map(row)))
+    columns([heading].into_iter().chain(targets.map(|target| target_row(target, now))))
+}
+
+fn target_row(target: &Target, now: Time) -> [String; 5] {
+    [
+        target.identity.to_string(),
+        coloured_state(target.state),
+        target.reason.to_string(),
+        age_or_nothing(target.since, now),
+        shorten(&explanation(target), MESSAGE_WIDTH).into_owned(),
+    ]
 }
 
 /// Up to date of total, with `?` for what is not known.
@@ -144,11 +205,11 @@ fn age_or_nothing(time: Option<Time>, now: Time) -> String {
     time.map_or_else(|| NOTHING.to_owned(), |time| age(now.since(time)))
 }
 
-fn columns<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Result<String> {
+fn columns(rows: impl Iterator<Item = impl IntoIterator<Item = String>>) -> Result<String> {
     let mut aligned = Vec::new();
     let mut writer = TabWriter::new(&mut aligned).padding(3).ansi(true);
     for row in rows {
-        writeln!(writer, "{}", row.join("\t"))?;
+        writeln!(writer, "{}", Vec::from_iter(row).join("\t"))?;
     }
     writer.flush()?;
     Ok(String::from_utf8(aligned)?.lines().flat_map(|line| [line.trim_end(), "\n"]).collect())

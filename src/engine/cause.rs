@@ -87,6 +87,7 @@ impl Part {
 #[derive(Default)]
 struct Group<'a> {
     count: u64,
+    /// Or are replacements, which the rest wait for.
     some_lack_the_spec: bool,
     blocked_by: BTreeMap<&'a Message, u64>,
 }
@@ -96,7 +97,7 @@ fn of_targets(rollout: &Rollout) -> Vec<Part> {
     for target in rollout.named_targets().iter().filter(|target| target.is_blocker()) {
         let group = groups.entry((target.state, target.reason)).or_default();
         group.count += 1;
-        group.some_lack_the_spec |= !target.is_up_to_date();
+        group.some_lack_the_spec |= !target.is_up_to_date() || target.is_replacement;
         if let Some(blocker) = &target.blocked_by {
             *group.blocked_by.entry(blocker).or_default() += 1;
         }

@@ -181,6 +181,16 @@ impl Evaluator {
         entry.depends_on = rollout.depends_on.into();
     }
 
+    /// Whether a first look at that time would give some rollout another phase.
+    pub fn differs_at(&self, Shared { feeds, settings, .. }: Shared<'_>, time: Time) -> bool {
+        self.reports().filter(|report| !report.is_blind()).any(|report| {
+            self.system.evaluate(report.name.id(), time).is_some_and(|rollout| {
+                let (coverage, mut history) = (feeds.coverage(&rollout), History::default());
+                Report::judge(&rollout, history.of(&rollout), coverage, settings, time).0.phase != report.phase
+            })
+        })
+    }
+
     /// Judges the targets again, which is cheaper than keeping every one of them for the few requests.
     pub fn targets(&self, report: &Report, drains: Option<&Drains>, now: Time) -> Option<Vec<Target>> {
         let entry = self.entries.get(&report.name.id())?;

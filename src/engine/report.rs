@@ -16,6 +16,8 @@ const BLOCKER_PATIENCE: Duration = Duration::from_mins(5);
 pub struct Report {
     pub kind: &'static Kind,
     pub name: Name,
+    /// As in [`crate::model::Header::uid`].
+    pub uid: u64,
     pub labels: Labels,
     pub phase: Phase,
     /// The resources that it needs and that cannot be read.
@@ -27,6 +29,9 @@ pub struct Report {
     pub interrupted: bool,
     pub paused: bool,
     pub deleting: bool,
+    /// As in [`Rollout::is_provisional`].
+    pub is_provisional: bool,
+    pub deadline_is_malformed: bool,
     /// Upstream publishes only counters, so its targets have no names.
     pub counters_only: bool,
     /// All in the state `unknown` while it is blind.
@@ -110,6 +115,7 @@ impl Report {
         Self {
             kind: rollout.kind,
             name: rollout.header.name.clone(),
+            uid: rollout.header.uid,
             labels: rollout.header.labels.clone(),
             phase: Phase::Unknown,
             gaps: Vec::new(),
@@ -118,6 +124,8 @@ impl Report {
             interrupted: false,
             paused: false,
             deleting: false,
+            is_provisional: rollout.is_provisional,
+            deadline_is_malformed: rollout.header.deadline_is_malformed,
             counters_only: matches!(rollout.targets, Targets::Counted(_)),
             counts: None,
             outdated: None,

@@ -26,6 +26,8 @@ pub struct Kind {
     pub plural: &'static str,
     pub group: &'static str,
     pub namespaced: bool,
+    /// Each rollout is an object of its first anchor. Otherwise the exporter makes them up.
+    pub has_objects: bool,
     pub pace: Pace,
     /// A rollout can need one of them less than its kind says.
     pub inputs: &'static [Input],
@@ -50,6 +52,10 @@ impl Kind {
 
     pub fn anchors(&self) -> impl Iterator<Item = &'static Resource> {
         self.inputs.iter().filter(|input| input.need == Need::Anchor).map(|input| input.resource)
+    }
+
+    pub fn own_resource(&self) -> Option<&'static Resource> {
+        self.anchors().next().filter(|_| self.has_objects)
     }
 
     /// Whether it can be reported with only a Role in the rollout's namespace.

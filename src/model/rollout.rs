@@ -154,6 +154,8 @@ pub struct Rollout {
     pub paused: bool,
     /// The system says that work remains, whatever the targets look like.
     pub unfinished: bool,
+    /// An edit may outdate more targets, once the controller has compared them with it.
+    pub is_provisional: bool,
     /// Work remains while there is one.
     pub error: Option<Fault>,
     /// What else is in the way, beside the error and the named targets. They explain, and change no phase.
@@ -198,6 +200,7 @@ impl Rollout {
             missing: 0,
             paused: false,
             unfinished: false,
+            is_provisional: false,
             error: None,
             obstacles: Vec::new(),
             observed: None,

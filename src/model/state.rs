@@ -83,6 +83,11 @@ impl Counts {
         }
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        self.by_state.iter_mut().zip(other.by_state).for_each(|(count, more)| *count += more);
+        self.up_to_date += other.up_to_date;
+    }
+
     /// The same targets, when nothing can be said about them.
     #[must_use]
     pub fn all_unknown(&self) -> Self {

@@ -18,19 +18,24 @@ use super::{
     listener::streamed,
 };
 use crate::{
-    engine::Report,
+    engine::{Report, Snapshot},
     model::{Phase, find_kind, suggest, system_names},
-    view::{Audience, LookupError, RolloutDetail, RolloutList, RolloutName},
+    view::{Audience, ClusterList, LookupError, RolloutDetail, RolloutList, RolloutName, TargetSearch},
 };
 
 const LIST: &str = "/api/v1/rollouts";
 const DETAIL: &str = "/api/v1/rollouts/{kind}/{name}";
+const CLUSTERS: &str = "/api/v1/clusters";
+const TARGETS: &str = "/api/v1/targets";
 const DESCRIPTION: &str = "/api/v1/openapi.json";
+const FILTERS: [&str; 4] = ["system", "kind", "phase", "namespace"];
 
 pub fn router() -> Router<App> {
     Router::new()
         .route(LIST, get(list))
         .route(DETAIL, get(detail))
+        .route(CLUSTERS, get(clusters))
+        .route(TARGETS, get(targets))
         .route(DESCRIPTION, get(async || Json(openapi::description())))
         .route("/api", any(no_route))
         .route("/api/", any(no_route))
@@ -68,26 +73,49 @@ fn check(what: &str, given: &[String], known: &[&str]) -> Result<(), Error> {
     given.iter().find(|value| !known.contains(&value.as_str())).map_or(Ok(()), |value| Err(unknown(what, value, known)))
 }
 
+fn filter(snapshot: &Snapshot, filters: [Vec<String>; 4]) -> Result<impl Fn(&Report) -> bool + use<>, Error> {
+    let [systems, kinds, phases, namespaces] = filters;
+    check("system", &systems, &system_names(&snapshot.kinds))?;
+    check("phase", &phases, &Phase::ALL.map(Phase::as_str))?;
+    let kinds = kinds.iter().map(|name| Ok(find_kind(&snapshot.kinds, name)?.name.to_owned()));
+    let kinds = kinds.collect::<Result<Vec<_>, String>>().map_err(|message| Error::new(Reason::BadRequest, message))?;
+    let allows = |filter: &[String], value: &str| filter.is_empty() || filter.iter().any(|allowed| allowed == value);
+    Ok(move |report: &Report| {
+        allows(&systems, report.kind.system)
+            && allows(&kinds, report.kind.name)
+            && allows(&phases, report.phase.as_str())
+            && allows(&namespaces, report.name.namespace())
+    })
+}
+
 async fn list(
     State(app): State<App>,
     Extension(audience): Extension<Audience>,
     RawQuery(query): RawQuery,
 ) -> Result<Response, Error> {
-    let [systems, kinds, phases, namespaces] = parameters(query, ["system", "kind", "phase", "namespace"])?;
     let snapshot = app.engine.lock().snapshot(app.time.now());
-    check("system", &systems, &system_names(&snapshot.kinds))?;
-    check("phase", &phases, &Phase::ALL.map(Phase::as_str))?;
-    let kinds = kinds.iter().map(|name| Ok(find_kind(&snapshot.kinds, name)?.name.to_owned()));
-    let kinds = kinds.collect::<Result<Vec<_>, String>>().map_err(|message| Error::new(Reason::BadRequest, message))?;
+    Ok(encode(RolloutList::new(&snapshot, audience, filter(&snapshot, parameters(query, FILTERS)?)?)))
+}
 
-    let allows = |filter: &[String], value: &str| filter.is_empty() || filter.iter().any(|allowed| allowed == value);
-    let keep = |report: &Report| {
-        allows(&systems, report.kind.system)
-            && allows(&kinds, report.kind.name)
-            && allows(&phases, report.phase.as_str())
-            && allows(&namespaces, report.name.namespace())
-    };
-    Ok(encode(RolloutList::new(&snapshot, audience, keep)))
+async fn clusters(State(app): State<App>, RawQuery(query): RawQuery) -> Result<Response, Error> {
+    let mut engine = app.engine.lock();
+    let snapshot = engine.snapshot(app.time.now());
+    let keep = filter(&snapshot, parameters(query, FILTERS)?)?;
+    Ok(encode(ClusterList::new(&snapshot, keep, &|report| engine.targets(report, snapshot.at))))
+}
+
+async fn targets(
+    State(app): State<App>,
+    Extension(audience): Extension<Audience>,
+    RawQuery(query): RawQuery,
+) -> Result<Response, Error> {
+    let [system, kind, phase, namespace] = FILTERS;
+    let [names, filters @ ..] = parameters(query, ["name", system, kind, phase, namespace])?;
+    let [name] = &names[..] else { return Err(Error::new(Reason::BadRequest, "give one name, as in ?name=edge-11")) };
+    let mut engine = app.engine.lock();
+    let snapshot = engine.snapshot(app.time.now());
+    let keep = filter(&snapshot, filters)?;
+    Ok(encode(TargetSearch::new(&snapshot, name, audience, keep, &|report| engine.targets(report, snapshot.at))))
 }
 
 async fn detail(
@@ -112,7 +140,7 @@ async fn detail(
         LookupError::Blind(_) => Error::new(Reason::Unavailable, format!("{wanted} {miss}")),
         LookupError::Missing(_) => Error::new(Reason::NotFound, format!("{wanted} {miss}")),
     })?;
-    Ok(encode(RolloutDetail::new(&report, engine.targets(&report, snapshot.at), audience, snapshot.at)))
+    Ok(encode(RolloutDetail::new(&report, engine.targets(&report, snapshot.at), audience, &snapshot)))
 }
 
 /// Streamed, since a reply can hold thousands of targets.

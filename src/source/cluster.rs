@@ -23,25 +23,27 @@ mod watcher;
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::{sync::watch, task::AbortHandle, time::sleep};
 
+pub use api::Failure;
 pub use batching::let_lists_gather;
 pub use cause::describe;
 pub use clock::ServerClock;
-pub use connect::{Connection, connect};
+pub use connect::{Connection, configure, connect};
 pub use edits::LatestEdit;
 pub use freshness::Freshness;
 
 use self::{
-    api::{Api, Failure},
+    api::Api,
     backoff::{Backoff, Pacing, SHORT_DELAY},
     discovery::{Discovery, Endpoint},
     watcher::Watcher,
 };
 use crate::{
     engine::{Feed, FeedId, Health, SharedEngine},
-    model::Name,
-    source::requests::RequestCounts,
+    model::{Name, Resource},
+    source::requests::{RequestCounts, RequestKey},
 };
 
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
@@ -96,6 +98,20 @@ impl Cluster {
             never = suspension::announce(&context.engine, &context.clock, &context.suspensions) => never,
             never = drains::run(&context.api, &context.engine), if explain_drains => never,
         }
+    }
+
+    /// One whole object, spec included, which the caller must not keep.
+    pub async fn get(
+        &self,
+        resource: &'static Resource,
+        version: &str,
+        name: &Name,
+    ) -> Result<serde_json::Value, Failure> {
+        let part = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let scope = if resource.namespaced { format!("/namespaces/{}", part(name.namespace())) } else { String::new() };
+        let path = format!("{}{scope}/{}/{}", resource.api_path(&part(version)), resource.plural, part(name.name()));
+        let key = RequestKey { group: resource.group, resource: resource.plural, verb: "get", code: None };
+        Ok(serde_json::from_slice(&self.0.api.get(&path, key, self.0.api.patience).await?.whole().await?)?)
     }
 
     pub async fn latest_edit(&self, objects: &[Name]) -> LatestEdit {

@@ -35,6 +35,7 @@ static HELM_CHART_PROXY: Kind = Kind {
     plural: CHART_PROXIES.plural,
     group: CHART_PROXIES.group,
     namespaced: true,
+    has_objects: true,
     pace: Pace::SOFTWARE,
     inputs: &[
         Input::new(&CHART_PROXIES, Need::Anchor),

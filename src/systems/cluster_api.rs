@@ -53,6 +53,7 @@ static DEPLOYMENT: Kind = Kind {
     plural: DEPLOYMENTS.plural,
     group: DEPLOYMENTS.group,
     namespaced: true,
+    has_objects: true,
     pace: Pace::MACHINES,
     inputs: &[
         Input::new(&DEPLOYMENTS, Need::Anchor),

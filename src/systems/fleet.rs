@@ -54,6 +54,7 @@ static BUNDLE: Kind = Kind {
     plural: BUNDLES.plural,
     group: BUNDLES.group,
     namespaced: true,
+    has_objects: true,
     pace: Pace::SOFTWARE,
     inputs: &[
         Input::new(&BUNDLES, Need::Anchor),

@@ -43,6 +43,7 @@ static NODE_POOL: Kind = Kind {
     plural: NODE_POOLS.plural,
     group: GROUP,
     namespaced: false,
+    has_objects: true,
     pace: Pace::MACHINES,
     inputs: &[
         Input::new(&NODE_POOLS, Need::Anchor),

@@ -35,12 +35,13 @@ pub static POOLS: Resource = resource("machineconfiguration.openshift.io", "Mach
 pub static MACHINE_CONFIGS: Resource = resource(POOLS.group, "MachineConfig", "machineconfigs");
 pub static CONFIG_NODES: Resource = resource(POOLS.group, "MachineConfigNode", "machineconfignodes");
 
-static CLUSTER_VERSION: Kind = Kind {
+pub(super) static CLUSTER_VERSION: Kind = Kind {
     system: "openshift",
     name: CLUSTER_VERSIONS.kind,
     plural: CLUSTER_VERSIONS.plural,
     group: CLUSTER_VERSIONS.group,
     namespaced: false,
+    has_objects: true,
     pace: Pace { deadline: Duration::from_hours(1), ..Pace::SOFTWARE },
     inputs: &[Input::new(&CLUSTER_VERSIONS, Need::Anchor), Input::new(&CLUSTER_OPERATORS, Need::Required)],
     target_noun: "operator",
@@ -48,10 +49,11 @@ static CLUSTER_VERSION: Kind = Kind {
     reasons: &[operator::Reason::TEXTS, version::Error::TEXTS],
 };
 
-static POOL: Kind = Kind {
+pub(super) static POOL: Kind = Kind {
     name: POOLS.kind,
     plural: POOLS.plural,
     group: POOLS.group,
+    has_objects: true,
     pace: Pace::MACHINES,
     inputs: &[
         Input::new(&POOLS, Need::Anchor),

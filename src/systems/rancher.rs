@@ -39,6 +39,7 @@ static CLUSTER_IMPORT: Kind = Kind {
     plural: "clusterimports",
     group: MANAGEMENT_CLUSTERS.group,
     namespaced: false,
+    has_objects: false,
     pace: Pace::SOFTWARE,
     inputs: &[
         Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor),

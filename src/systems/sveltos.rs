@@ -68,6 +68,7 @@ static CLUSTER_PROFILE: Kind = Kind {
     plural: CLUSTER_PROFILES.plural,
     group: GROUP,
     namespaced: false,
+    has_objects: true,
     pace: Pace::SOFTWARE,
     inputs: &inputs(&CLUSTER_PROFILES, &PROFILES),
     target_noun: "cluster",

@@ -9,16 +9,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::Dump;
 use crate::{
     engine::{FeedStatus, Gap, Health, Report, Snapshot, Unseen},
     model::{Kind, printable},
+    systems,
 };
 
 const MOST_NAMED: usize = 4;
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Visibility {
+    pub dump: Option<Dump>,
     /// While this is not empty, rollouts may be unknown or missing from the list. Filters do not narrow it.
     pub blind_spots: Vec<BlindSpot>,
     /// The same in sentences, and any loss of contact. The wording may change.
@@ -29,6 +33,8 @@ pub struct Visibility {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BlindSpot {
+    /// The kubeconfig's context, when a command was given several.
+    pub context: Option<String>,
     /// As kubectl writes it, such as `nodepools.karpenter.sh`.
     pub resource: String,
     /// Set when only this namespace is concerned.
@@ -80,25 +86,42 @@ impl Blindness {
 impl BlindSpot {
     pub(super) fn of_gap(gap: &Gap) -> Option<Self> {
         let status = Blindness::of(gap.health)?;
-        Some(Self { resource: gap.resource.to_string(), namespace: None, status, cause: None })
+        Some(Self { context: None, resource: gap.resource.to_string(), namespace: None, status, cause: None })
+    }
+
+    /// An OpenShift update is not over until its pools are, so a dump without them shows only half of it.
+    pub(super) fn of_sequel(snapshot: &Snapshot, report: &Report) -> Option<Self> {
+        let resource = systems::finished_by(report.kind)?.own_resource()?;
+        Self::of_gap(&Gap { resource, health: snapshot.health(resource).filter(|it| *it == Health::NotInDump)? })
     }
 }
 
 impl Visibility {
+    pub fn of_all(snapshot: &Snapshot) -> Self {
+        Self::of(snapshot, &snapshot.kinds, &snapshot.rollouts)
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.blind_spots.extend(other.blind_spots);
+        self.warnings.extend(other.warnings);
+    }
+
     /// What hides objects of these kinds, and what else these reports lack.
-    pub(super) fn of(snapshot: &Snapshot, kinds: &[&'static Kind], reports: &[Arc<Report>]) -> Self {
+    pub fn of(snapshot: &Snapshot, kinds: &[&'static Kind], reports: &[Arc<Report>]) -> Self {
         let mut blind_spots = Vec::new();
         for FeedStatus { feed, health, failure, .. } in &snapshot.feeds {
             let is_needed = !feed.is_optional && kinds.iter().any(|kind| feed.serves_kind(kind));
             let status = Blindness::of(*health).filter(|status| is_needed && status.hides_objects());
             blind_spots.extend(status.map(|status| BlindSpot {
+                context: None,
                 resource: feed.resource.to_string(),
                 namespace: feed.namespace.clone(),
                 status,
                 cause: failure.as_ref().map(|failure| printable(&failure.cause)),
             }));
         }
-        for spot in reports.iter().flat_map(|report| &report.gaps).filter_map(BlindSpot::of_gap) {
+        let gaps = reports.iter().flat_map(|report| &report.gaps).filter_map(BlindSpot::of_gap);
+        for spot in gaps.chain(reports.iter().filter_map(|report| BlindSpot::of_sequel(snapshot, report))) {
             if !blind_spots.iter().any(|known| known.resource == spot.resource) {
                 blind_spots.push(spot);
             }
@@ -109,7 +132,7 @@ impl Visibility {
         if reports.iter().any(|report| report.interrupted) {
             warnings.push("Contact with the API server is lost, so some figures may be out of date.".to_owned());
         }
-        Self { blind_spots, warnings }
+        Self { dump: Dump::of(snapshot), blind_spots, warnings }
     }
 
     /// Whether all that is wrong is that first lists are under way.
@@ -121,7 +144,7 @@ impl Visibility {
 /// One sentence for each way of being blind, however many resources it covers.
 pub(super) fn explain(blind_spots: &[BlindSpot]) -> Vec<String> {
     let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for BlindSpot { resource, namespace, status, cause } in blind_spots {
+    for BlindSpot { resource, namespace, status, cause, .. } in blind_spots {
         let place = namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
         // A list that keeps failing is not under way.
         let status = if cause.is_some() && *status == Blindness::Syncing { Blindness::Stale } else { *status };

@@ -26,13 +26,15 @@ pub enum LookupError {
 }
 
 impl RolloutName {
+    pub fn is(&self, report: &Report) -> bool {
+        report.kind == self.kind
+            && report.name.name() == clean_name(&self.name)
+            && self.namespace.as_ref().is_none_or(|wanted| clean_name(wanted) == report.name.namespace())
+    }
+
     pub fn find(&self, snapshot: &Snapshot) -> Result<Arc<Report>, LookupError> {
         let reports: Vec<_> = snapshot.rollouts.iter().filter(|report| report.kind == self.kind).collect();
-        let (namespace, name) = (self.namespace.as_deref().map(clean_name), clean_name(&self.name));
-        let is_wanted = |report: &&Arc<Report>| {
-            report.name.name() == name && namespace.as_ref().is_none_or(|wanted| wanted == report.name.namespace())
-        };
-        match reports.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {
+        match reports.iter().copied().filter(|report| self.is(report)).collect::<Vec<_>>()[..] {
             [] => Err(self.explain_absence(snapshot, &reports)),
             [report] => Ok(report.clone()),
             ref several => {
@@ -52,8 +54,9 @@ impl RolloutName {
             }
         }
         // A rollout has no report during a first list. After that, only its anchors can hide it.
-        let is_listing = snapshot.feeds.iter().any(|it| it.health == Health::Syncing && it.feed.serves_kind(self.kind));
-        if is_listing || self.kind.anchors().any(|anchor| snapshot.health(anchor) > Some(Health::Syncing)) {
+        if snapshot.is_listing(&[self.kind])
+            || self.kind.anchors().any(|anchor| snapshot.health(anchor) > Some(Health::Syncing))
+        {
             return LookupError::Blind(Visibility::of(snapshot, &[self.kind], &[]));
         }
         if let Some(elsewhere) = of_kind.iter().map(|report| &report.name).filter(|it| it.name() == self.name).min() {

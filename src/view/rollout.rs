@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     engine::Report,
-    model::{self, Name, Phase, State, Time},
+    model::{self, Counts, Name, Phase, State, Time},
 };
 
 /// A desired spec, and how far it has got. A field is left out when it is not known or does not apply.
@@ -20,6 +20,8 @@ use crate::{
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
+    /// The kubeconfig's context, when a command was given several.
+    pub context: Option<String>,
     pub system: Cow<'static, str>,
     #[serde(flatten)]
     pub identity: Identity,
@@ -59,6 +61,10 @@ pub struct Rollout {
     /// When the current or latest rollout began.
     pub started_at: Option<Time>,
     pub last_progress_at: Option<Time>,
+    /// When it last became complete, if that was seen or upstream records it.
+    pub completed_at: Option<Time>,
+    /// How long that took, holds included, if its start is known too.
+    pub duration_seconds: Option<u64>,
     /// Nothing dates the work, so `startedAt` and `lastProgressAt` are when it was first seen.
     pub clock_assumed: bool,
     /// How long work may remain without progress. Left out when the deadline is off.
@@ -129,6 +135,9 @@ pub struct Outdated {
 pub struct Target {
     #[serde(flatten)]
     pub identity: Identity,
+    /// The name of the managed cluster that it is, or is in.
+    pub cluster: Option<String>,
+    pub cluster_namespace: Option<String>,
     pub state: State,
     /// From the fixed list on the page of the rollout's system.
     pub reason: Cow<'static, str>,
@@ -163,6 +172,20 @@ impl From<&Name> for Identity {
     }
 }
 
+impl From<Counts> for States {
+    fn from(counts: Counts) -> Self {
+        Self {
+            updated: counts[State::Updated],
+            updating: counts[State::Updating],
+            waiting: counts[State::Waiting],
+            failed: counts[State::Failed],
+            paused: counts[State::Paused],
+            not_ready: counts[State::NotReady],
+            unknown: counts[State::Unknown],
+        }
+    }
+}
+
 impl States {
     /// Worst first.
     pub fn unfinished(&self) -> impl Iterator<Item = (State, u64)> {
@@ -186,9 +209,11 @@ impl Fault {
 }
 
 impl Target {
-    pub fn new(target: &model::Target, audience: Audience) -> Self {
+    pub fn new(target: &model::Target, cluster: Option<&Name>, audience: Audience) -> Self {
         Self {
             identity: (&target.name).into(),
+            cluster: cluster.map(|cluster| cluster.name().to_owned()),
+            cluster_namespace: cluster.and_then(|cluster| unless_empty(cluster.namespace())),
             state: target.state,
             reason: target.reason.into(),
             up_to_date: target.is_up_to_date(),
@@ -204,20 +229,13 @@ impl Rollout {
     pub fn new(report: &Report, audience: Audience) -> Self {
         let blind_spots: Vec<_> = report.gaps.iter().filter_map(BlindSpot::of_gap).collect();
         Self {
+            context: None,
             system: report.kind.system.into(),
             identity: (&report.name).into(),
             phase: report.phase,
             total: report.counts.map(|counts| counts.total()),
             up_to_date: report.up_to_date(),
-            states: report.counts.map(|counts| States {
-                updated: counts[State::Updated],
-                updating: counts[State::Updating],
-                waiting: counts[State::Waiting],
-                failed: counts[State::Failed],
-                paused: counts[State::Paused],
-                not_ready: counts[State::NotReady],
-                unknown: counts[State::Unknown],
-            }),
+            states: report.counts.map(States::from),
             counters_only: report.counters_only,
             paused: report.paused,
             deleting: report.deleting,
@@ -234,6 +252,8 @@ impl Rollout {
             max_concurrent: report.max_concurrent,
             started_at: report.clock.started,
             last_progress_at: report.clock.last_progress,
+            completed_at: report.latest_run.completed,
+            duration_seconds: report.latest_run.duration().map(|duration| duration.as_secs()),
             clock_assumed: report.clock.assumed,
             progress_deadline_seconds: report.deadline.map(|deadline| deadline.as_secs()),
             versions: report.versions.as_ref().map(|versions| Versions {

@@ -2,6 +2,7 @@
 
 mod alertmanager;
 mod chain;
+mod history;
 mod hubs;
 mod identity;
 mod routing;

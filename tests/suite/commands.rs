@@ -3,7 +3,9 @@
 mod api;
 pub mod fixtures;
 pub mod naming;
+mod pipeline;
 mod race;
+mod server;
 mod status;
 mod usage;
 mod wait;
@@ -15,32 +17,32 @@ use serde_json::Value;
 use crate::harness::{exporter_command, is_one_complaint, program};
 
 #[derive(Debug)]
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Ran {
-    fn of(command: &mut Command) -> Self {
+    pub fn of(command: &mut Command) -> Self {
         let Output { status, stdout, stderr } = command.output().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: status.code().unwrap(), stdout, stderr }
     }
 
     #[track_caller]
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         assert_eq!(self.code, 0, "{self:#?}");
         serde_json::from_str(&self.stdout).unwrap()
     }
 
     /// Each line, with single spaces between its columns.
-    fn rows(&self) -> Vec<String> {
+    pub fn rows(&self) -> Vec<String> {
         self.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
     }
 
     #[track_caller]
-    fn assert_prints(&self, code: i32, words: &str) {
+    pub fn assert_prints(&self, code: i32, words: &str) {
         assert!(
             self.code == code && self.rows().join("\n").contains(words),
             "expected {code} and {words:?}: {self:#?}"
@@ -49,7 +51,7 @@ impl Ran {
 
     /// An error is one line, and nothing else is printed.
     #[track_caller]
-    fn assert_fails(&self, code: i32, words: &str) {
+    pub fn assert_fails(&self, code: i32, words: &str) {
         let only_complains = self.stdout.is_empty() && is_one_complaint(&self.stderr);
         assert!(
             self.code == code && only_complains && self.stderr.contains(words),
@@ -59,13 +61,13 @@ impl Ran {
 }
 
 /// The arguments are separated by spaces.
-fn command(arguments: &str) -> Command {
+pub fn command(arguments: &str) -> Command {
     let mut command = exporter_command();
     command.args(arguments.split_whitespace());
     command
 }
 
-fn invoke(arguments: &str) -> Ran {
+pub fn invoke(arguments: &str) -> Ran {
     Ran::of(&mut command(arguments))
 }
 

@@ -1,6 +1,8 @@
 //! Dumps in every form that people save them, and broken ones.
 
+mod archives;
 mod broken;
+mod dating;
 mod folders;
 mod forms;
 mod limits;
@@ -30,7 +32,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    harness::{Samples, World, edit, minutes},
+    harness::{Samples, World, edit, minutes, program, run},
     sveltos::fixtures::{cluster, profile, spec, summary},
 };
 
@@ -109,6 +111,22 @@ fn save(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
     path
 }
 
+/// Packs all that is in the folder with the usual program for that name's extension.
+fn pack(folder: &Path, name: &str) -> Vec<u8> {
+    let output = TempDir::new().unwrap();
+    let archive = output.path().join(name);
+    let (tool, flags) = if name.ends_with(".zip") { ("zip", "-qr") } else { ("tar", "-caf") };
+    run(program(tool).current_dir(folder).arg(flags).arg(&archive).arg("."), "");
+    fs::read(archive).unwrap()
+}
+
+/// An archive of one file.
+fn packed(archive: &str, name: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
+    let folder = TempDir::new().unwrap();
+    save(folder.path(), name, content);
+    pack(folder.path(), archive)
+}
+
 type Outcome = Result<Samples, String>;
 
 fn load_within(limits: Limits, paths: &[PathBuf]) -> Outcome {
@@ -117,7 +135,7 @@ fn load_within(limits: Limits, paths: &[PathBuf]) -> Outcome {
     let (selection, settings) =
         (Selection::everything(&systems), Settings { stale_after: Duration::MAX, ..Settings::default() });
     world.engine = Engine::new(systems, selection, settings, world.now);
-    dump::load_within(limits, &mut world.engine, paths, world.now).map_err(|error| format!("{error:#}"))?;
+    dump::load_within(limits, &mut world.engine, paths, Some(world.now)).map_err(|error| format!("{error:#}"))?;
     let mut samples = world.scrape();
     samples.0.retain(|sample| !sample.name.starts_with("process_"));
     Ok(samples)

@@ -20,6 +20,7 @@ mod openshift;
 mod page;
 mod progress;
 mod rancher;
+mod runs;
 mod scripted;
 mod serving;
 mod stability;

@@ -1,6 +1,7 @@
 //! The status page in Chromium.
 
-mod browser;
+pub mod browser;
+mod incident;
 
 use std::path::PathBuf;
 
@@ -38,6 +39,8 @@ fn a_user_filters_opens_a_rollout_and_sees_it_change() {
     browser.click("tbody tr:last-child a");
     browser.expect(".title", &["team-b/web empty"]);
     browser.click(".back");
+    browser.expect(".chip[aria-current=true]", &["empty2"]);
+    browser.click(".chip");
     browser.expect(".chip[aria-current=true]", &["all6"]);
     browser.type_into("#filter", "STU sveltos");
     browser.expect(ROWS, &["stuck ClusterProfile · sveltos progressing 1 updated 1 failed 1 cluster"]);

@@ -22,6 +22,7 @@ static SCRIPT: Kind = Kind {
     plural: "scripts",
     group: "test",
     namespaced: false,
+    has_objects: true,
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
     target_noun: "target",

@@ -10,13 +10,19 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::{Answer, Question};
 use crate::{
-    cli::{BadUsage, inputs::Inputs, subject::Subject},
-    model::printable,
+    cli::{
+        BadUsage,
+        choice::{Choice, Subject},
+        inputs::Inputs,
+    },
+    model::{Phase, printable},
     source::cluster::describe,
-    view::{RolloutDetail, RolloutList},
 };
 
+const WITHHELD: &str =
+    "note: The exporter shows upstream's messages only after a password, or through kubectl port-forward.";
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
@@ -43,14 +49,45 @@ impl Server {
         })
     }
 
-    pub async fn list(&self, inputs: &Inputs) -> Result<RolloutList> {
-        let filters = [("system", &inputs.systems), ("kind", &inputs.kinds), ("namespace", &inputs.namespace)];
-        self.get(&["rollouts"], &filters.map(|(name, values)| (name, values.join(",")))).await
-    }
-
-    pub async fn detail(&self, subject: &Subject, namespaces: &[String]) -> Result<RolloutDetail> {
-        let namespace = subject.namespace.clone().unwrap_or_else(|| namespaces.join(","));
-        self.get(&["rollouts", &subject.kind, &subject.name], &[("namespace", namespace)]).await
+    /// Also returns the lines for standard error.
+    pub(super) async fn answer(
+        &self,
+        question: &Question<'_>,
+        inputs: &Inputs,
+        choice: &Choice,
+        phases: &[Phase],
+    ) -> Result<(Answer, Vec<String>)> {
+        let (subjects, kind) = choice.subjects()?;
+        if let Some(flag) = inputs.judging_flag() {
+            bail!(BadUsage(format!("with --server the exporter's own flags apply; leave out {flag}")));
+        }
+        if choice.needs_a_cluster() || (!subjects.is_empty() && !matches!(question, Question::OneRollout)) {
+            bail!(BadUsage("--server takes one rollout's name by itself, and no --filename or --selector".to_owned()));
+        }
+        let mut query = vec![
+            ("namespace", inputs.namespace.join(",")),
+            ("system", inputs.systems.join(",")),
+            ("kind", kind.map_or_else(|| inputs.kinds.join(","), str::to_owned)),
+            ("phase", Vec::from_iter(phases.iter().map(|phase| phase.as_str())).join(",")),
+        ];
+        let answer = match (question, subjects.first()) {
+            (Question::OneRollout, Some(Subject { kind, namespace, name })) => {
+                let namespace = namespace.clone().unwrap_or_else(|| inputs.namespace.join(","));
+                Answer::OneRollout(self.get(&["rollouts", kind, name], &[("namespace", namespace)]).await?)
+            }
+            (Question::Clusters, _) => Answer::Clusters(self.get(&["clusters"], &query).await?),
+            (Question::Target(name), _) => {
+                query.push(("name", (*name).to_owned()));
+                Answer::Target(self.get(&["targets"], &query).await?)
+            }
+            _ => Answer::Rollouts(self.get(&["rollouts"], &query).await?),
+        };
+        let note = match &answer {
+            Answer::OneRollout(detail) if detail.messages_withheld => Some(WITHHELD),
+            Answer::Target(search) if search.messages_withheld => Some(WITHHELD),
+            _ => answer.is_empty().then_some("The exporter reports none."),
+        };
+        Ok((answer, note.map(str::to_owned).into_iter().collect()))
     }
 
     async fn get<View: DeserializeOwned>(&self, route: &[&str], query: &[(&str, String)]) -> Result<View> {

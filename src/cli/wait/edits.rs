@@ -33,7 +33,7 @@ impl Edits {
         let found = cluster.latest_edit(&Vec::from_iter(BTreeSet::from_iter(objects))).await;
         self.latest = found.edit;
         self.note = found.unread.map(|(name, why)| {
-            format!("Note: An edit to {} may not have arrived yet; cannot get it: {why}.\n", name.in_words())
+            format!("An edit to {} may not have arrived yet; cannot get it: {why}.", name.in_words())
         });
     }
 }

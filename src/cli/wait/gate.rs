@@ -2,84 +2,116 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{
-    engine::Report,
-    model::{Id, Phase, Time},
-};
+use serde::Serialize;
+
+use crate::{engine::Report, model::Time};
 
 /// The values are the exit codes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Outcome {
     Complete = 0,
     Stalled = 3,
     TimedOut = 4,
     Held = 5,
+    Failed = 6,
+}
+
+impl Outcome {
+    /// Each is `None` while its rollout has not ended.
+    pub fn of_all(each: impl Iterator<Item = Option<Self>> + Clone) -> Option<Self> {
+        let any = |outcome| each.clone().any(|it| it == outcome);
+        let at_once = [Self::Failed, Self::Stalled].into_iter().find(|outcome| any(Some(*outcome)));
+        at_once.or_else(|| [Self::Held, Self::Complete].into_iter().find(|outcome| !any(None) && any(Some(*outcome))))
+    }
+}
+
+/// What one report would mean, if it lasted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Open,
+    Passed,
+    Held,
+    Error,
+    /// These two have lasted already, by the report's own dates.
+    Stalled,
+    TargetFailed,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    verdict: Verdict,
+    settle: Duration,
+    interrupted: bool,
+    work: Work,
 }
 
 /// What must stay the same while a verdict settles.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Reading {
-    rollout: Id,
-    phase: Phase,
-    interrupted: bool,
+struct Work {
+    uid: u64,
     generation: Option<i64>,
     /// Moves when work came and went between two readings.
     started: Option<Time>,
 }
 
-impl From<&Report> for Reading {
-    fn from(report: &Report) -> Self {
-        Self {
-            rollout: report.name.id(),
-            phase: report.phase,
-            interrupted: report.interrupted,
-            generation: report.generation,
-            started: report.clock.started,
-        }
+impl Reading {
+    pub fn new(report: &Report, verdict: Verdict, settle: Duration) -> Self {
+        let work = Work { uid: report.uid, generation: report.generation, started: report.clock.started };
+        Self { verdict, settle, interrupted: report.interrupted, work }
     }
 }
 
+#[derive(Default)]
 pub struct Gate {
-    settle: Duration,
-    settling: Option<(Reading, Instant)>,
+    /// The last reading, since when its work has been watched, and since when it has had its verdict.
+    last: Option<(Reading, Instant, Instant)>,
+    confirming: Option<Duration>,
 }
 
 impl Gate {
-    pub fn new(settle: Duration) -> Self {
-        Self { settle, settling: None }
+    /// The time that the present verdict has yet to last in all.
+    pub fn confirming(&self) -> Option<Duration> {
+        self.confirming
     }
 
-    pub fn is_settling(&self) -> bool {
-        self.settling.is_some()
-    }
-
-    /// There is no reading while the rollout is missing or hidden.
+    /// There is no reading while the rollout is missing, hidden or not yet the one that is wanted.
     pub fn observe(&mut self, reading: Option<Reading>, now: Instant) -> Option<Outcome> {
-        let previous = self.settling.take();
+        let (last, _) = (self.last.take(), self.confirming.take());
         let reading = reading.filter(|reading| !reading.interrupted)?;
-        let outcome = match reading.phase {
-            Phase::Stalled => return Some(Outcome::Stalled),
-            Phase::Complete => Outcome::Complete,
-            Phase::Held => Outcome::Held,
-            Phase::Progressing | Phase::Empty | Phase::Unknown => return None,
+        let last = last.filter(|(last, ..)| last.work == reading.work);
+        let watched = last.map_or(now, |(_, watched, _)| watched);
+        let unchanged = last.filter(|(last, ..)| last.verdict == reading.verdict).map_or(now, |(.., since)| since);
+        self.last = Some((reading, watched, unchanged));
+        // What was stalled or failing before `wait` began gets that time to react to a fix.
+        let (outcome, since) = match reading.verdict {
+            Verdict::Open => return None,
+            Verdict::Passed => (Outcome::Complete, unchanged),
+            Verdict::Held => (Outcome::Held, unchanged),
+            Verdict::Error => (Outcome::Failed, unchanged),
+            Verdict::Stalled => (Outcome::Stalled, watched),
+            Verdict::TargetFailed => (Outcome::Failed, watched),
         };
-        let since = previous.filter(|(previous, _)| *previous == reading).map_or(now, |(_, since)| since);
-        self.settling = Some((reading, since));
-        (now.duration_since(since) >= self.settle).then_some(outcome)
+        self.confirming = Some(reading.settle).filter(|settle| now.duration_since(since) < *settle);
+        self.confirming.is_none().then_some(outcome)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Outcome::*, *};
 
-    fn reading(phase: Phase) -> Reading {
-        Reading { rollout: Id::of("", "", ""), phase, interrupted: false, generation: Some(1), started: None }
+    const VERDICTS: [Verdict; 6] =
+        [Verdict::Open, Verdict::Passed, Verdict::Held, Verdict::Error, Verdict::Stalled, Verdict::TargetFailed];
+
+    fn reading(verdict: Verdict) -> Reading {
+        let work = Work { uid: 0, generation: Some(1), started: None };
+        Reading { verdict, settle: Duration::from_secs(5), interrupted: false, work }
     }
 
-    /// The second at which a gate that settles in five gives its outcome, with one reading a second.
+    /// The second at which the gate gives its outcome, with one reading a second.
     fn decide(readings: &[(Option<Reading>, usize)]) -> Option<(u64, Outcome)> {
-        let (mut gate, start) = (Gate::new(Duration::from_secs(5)), Instant::now());
+        let (mut gate, start) = (Gate::default(), Instant::now());
         let each_second = readings.iter().flat_map(|(reading, seconds)| std::iter::repeat_n(*reading, *seconds));
         (0..).zip(each_second).find_map(|(second, reading)| {
             gate.observe(reading, start + Duration::from_secs(second)).map(|outcome| (second, outcome))
@@ -87,33 +119,51 @@ mod tests {
     }
 
     #[test]
-    fn each_phase_has_its_outcome() {
-        let outcomes = Phase::ALL.map(|phase| decide(&[(Some(reading(phase)), 100)]));
-        let expected =
-            [Some((0, Outcome::Stalled)), None, None, Some((5, Outcome::Held)), None, Some((5, Outcome::Complete))];
-        assert_eq!(outcomes, expected);
+    fn each_verdict_has_its_outcome_once_it_has_settled() {
+        let outcomes = VERDICTS.map(|verdict| decide(&[(Some(reading(verdict)), 100)]));
+        let expected = [None, Some(Complete), Some(Held), Some(Failed), Some(Stalled), Some(Failed)];
+        assert_eq!(outcomes, expected.map(|outcome| outcome.map(|outcome| (5, outcome))));
         assert_eq!(decide(&[(None, 100)]), None);
     }
 
     #[test]
+    fn a_stall_that_is_watched_ends_it_at_once_and_an_old_one_may_react_to_a_fix() {
+        let [open, stalled] = [Verdict::Open, Verdict::Stalled].map(|verdict| Some(reading(verdict)));
+        assert_eq!(decide(&[(open, 20), (stalled, 9)]), Some((20, Stalled)));
+        assert_eq!(decide(&[(stalled, 4), (open, 100)]), None);
+    }
+
+    #[test]
     fn anything_in_between_starts_the_settling_again() {
-        let complete = reading(Phase::Complete);
-        let lost = Reading { interrupted: true, ..complete };
-        for between in [None, Some(lost), Some(reading(Phase::Held)), Some(reading(Phase::Progressing))] {
-            assert_eq!(
-                decide(&[(Some(complete), 4), (between, 1), (Some(complete), 9)]),
-                Some((10, Outcome::Complete))
-            );
+        let passed = reading(Verdict::Passed);
+        let lost = Reading { interrupted: true, ..passed };
+        for between in [None, Some(lost), Some(reading(Verdict::Held)), Some(reading(Verdict::Open))] {
+            assert_eq!(decide(&[(Some(passed), 4), (between, 1), (Some(passed), 9)]), Some((10, Complete)));
         }
-        for after in [Reading { generation: Some(2), ..complete }, Reading { started: Some(Time::MAX), ..complete }] {
-            assert_eq!(decide(&[(Some(complete), 4), (Some(after), 9)]), Some((9, Outcome::Complete)));
+        for work in [Work { generation: Some(2), ..passed.work }, Work { started: Some(Time::MAX), ..passed.work }] {
+            assert_eq!(decide(&[(Some(passed), 4), (Some(Reading { work, ..passed }), 9)]), Some((9, Complete)));
         }
     }
 
     #[test]
     fn nothing_is_believed_without_contact() {
-        for phase in Phase::ALL {
-            assert_eq!(decide(&[(Some(Reading { interrupted: true, ..reading(phase) }), 100)]), None);
+        for verdict in VERDICTS {
+            assert_eq!(decide(&[(Some(Reading { interrupted: true, ..reading(verdict) }), 100)]), None);
+        }
+    }
+
+    #[test]
+    fn many_pass_together_and_are_held_only_when_nothing_moves() {
+        for (each, all) in [
+            (&[][..], None),
+            (&[Some(Complete), Some(Complete)], Some(Complete)),
+            (&[Some(Complete), None], None),
+            (&[Some(Held), None], None),
+            (&[Some(Held), Some(Complete)], Some(Held)),
+            (&[None, Some(Stalled), Some(Held)], Some(Stalled)),
+            (&[Some(Stalled), Some(Failed)], Some(Failed)),
+        ] {
+            assert_eq!(Outcome::of_all(each.iter().copied()), all, "{each:?}");
         }
     }
 }

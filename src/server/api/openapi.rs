@@ -3,11 +3,11 @@
 use schemars::{Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
-use super::{DETAIL, LIST};
+use super::{CLUSTERS, DETAIL, LIST, TARGETS};
 use crate::{
     model::Phase,
     server::error::Error,
-    view::{RolloutDetail, RolloutList},
+    view::{ClusterList, RolloutDetail, RolloutList, TargetSearch},
 };
 
 pub fn description() -> Value {
@@ -19,22 +19,39 @@ pub fn description() -> Value {
     let (text, error) = (schemas.subschema_for::<String>(), schemas.subschema_for::<Error>());
     let kind = "In any letter case, plural, or with the group.";
     let unauthorized = reply("Basic authentication is configured, and the credentials are wrong.", &error);
-    let list = json!({
-        "operationId": "listRollouts",
-        "summary": "Every rollout, worst first",
-        "description": "A filter may be repeated or hold several values separated by commas.",
-        "parameters": [
-            filter("system", "Such as `sveltos`.", &text),
-            filter("kind", kind, &text),
-            filter("phase", "The rollout's phase.", &schemas.subschema_for::<Phase>()),
-            filter("namespace", "The rollout's namespace.", &text),
-        ],
-        "responses": {
-            "200": reply("The rollouts that can be seen.", &schemas.subschema_for::<RolloutList>()),
-            "400": reply("An unknown parameter, system, kind or phase.", &error),
-            "401": unauthorized,
-        },
-    });
+    let filters = vec![
+        filter("system", "Such as `sveltos`.", &text),
+        filter("kind", kind, &text),
+        filter("phase", "The rollout's phase.", &schemas.subschema_for::<Phase>()),
+        filter("namespace", "The rollout's namespace.", &text),
+    ];
+    let listing = |id: &str, summary: &str, parameters: &[Value], schema: Schema| {
+        json!({
+            "operationId": id,
+            "summary": summary,
+            "description": "A filter may be repeated or hold several values separated by commas.",
+            "parameters": parameters,
+            "responses": {
+                "200": reply("What can be seen.", &schema),
+                "400": reply("An unknown parameter, system, kind or phase.", &error),
+                "401": unauthorized,
+            },
+        })
+    };
+    let list = listing("listRollouts", "Every rollout, worst first", &filters, schemas.subschema_for::<RolloutList>());
+    let clusters = listing(
+        "listClusters",
+        "The managed clusters, furthest behind first",
+        &filters,
+        schemas.subschema_for::<ClusterList>(),
+    );
+    let name = json!({"name": "name", "in": "query", "required": true, "description": "Also `NAMESPACE/NAME`.", "schema": text});
+    let targets = listing(
+        "findTargets",
+        "The rollouts that have a target or a cluster of this name",
+        &[vec![name], filters].concat(),
+        schemas.subschema_for::<TargetSearch>(),
+    );
     let detail = json!({
         "operationId": "getRollout",
         "summary": "One rollout and its targets, worst first",
@@ -60,7 +77,7 @@ pub fn description() -> Value {
         },
         // Relative to this document, so that it holds behind a path prefix.
         "servers": [{"url": "../.."}],
-        "paths": {LIST: {"get": list}, DETAIL: {"get": detail}},
+        "paths": {LIST: {"get": list}, DETAIL: {"get": detail}, CLUSTERS: {"get": clusters}, TARGETS: {"get": targets}},
         "components": {"schemas": schemas.take_definitions(true)},
     })
 }

@@ -1,10 +1,13 @@
 // The address's fragment holds all that the user has chosen, so every view can be linked to.
 
 const REFRESH_MS = 2000;
+/** For a hidden tab, and for the views by cluster, which have the exporter go through every target. */
+const SLOW_REFRESH_MS = 10000;
 const REQUEST_TIMEOUT_MS = 15000;
 /** More rows than this make each refresh slow to lay out. The filters still search them all. */
 const PAGE_ROWS = 200;
 const SHORT_MESSAGE = 300;
+const MOST_BLOCKING_CLUSTERS = 5;
 const WITHHELD =
   "The controllers' own messages are hidden, since they can quote secrets. To read them, open this page through " +
   "kubectl port-forward or run rollout-exporter status. Whoever runs the exporter can also set passwords with " +
@@ -18,10 +21,14 @@ const STATES = ["failed", "unknown", "updating", "notReady", "waiting", "paused"
 /** @type {State[]} */
 const BAR_ORDER = ["updated", "updating", "failed", "notReady", "paused", "unknown", "waiting"];
 
-/** @type {{url: string, reply: Reply} | undefined} */
+/** @type {{url: string, reply: Reply, received: number} | undefined} */
 let latest;
-/** Why the last request got no answer. */
-let outage = "";
+/** @type {Outage | undefined} */
+let outage;
+/** @type {Place | undefined} */
+let place;
+/** Scrolls and moves the focus, once the view that the user went to has its data. @type {(() => void) | undefined} */
+let arrive;
 let pending = new AbortController();
 let timer = 0;
 
@@ -29,11 +36,18 @@ let timer = 0;
 const region = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const filter = /** @type {HTMLInputElement} */ (region("filter"));
 /** @type {(key: string) => string} */
-const chosen = (key) => new URLSearchParams(location.hash.slice(1)).get(key) ?? "";
+const chosen = (key) => choices(location.hash)[key] ?? "";
+/** @type {(hash: string) => Record<string, string>} */
+const choices = (hash) =>
+  Object.fromEntries([...new URLSearchParams(hash.slice(1))].map(([key, value]) => [key.toLowerCase(), value]));
+/** @type {(one: string, other: string) => boolean} */
+const same = (one, other) => one.toLowerCase() === other.toLowerCase();
 /** @type {(count: number | undefined) => string} */
 const figure = (count) => count?.toLocaleString("en") ?? "?";
-/** @type {(object: Identity) => string} */
+/** @type {(object: {namespace?: string | undefined, name: string}) => string} */
 const path = ({ namespace, name }) => (namespace ? `${namespace}/${name}` : name);
+/** @type {(object: Identity) => string} */
+const fullName = (object) => `${object.kind}/${path(object)}`;
 
 /**
  * Strings become text nodes, so nothing from an object is ever parsed as markup.
@@ -54,25 +68,60 @@ function having(element, attributes) {
 }
 
 /**
+ * By a key that stays the same from one refresh to the next.
+ * @type {(parent: Node) => Map<string, ChildNode>}
+ */
+function keyedChildren(parent) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  const entries = [...parent.childNodes].map((node) => {
+    const key = node instanceof HTMLElement ? (node.dataset.key ?? `${node.tagName}.${node.className}`) : "text";
+    seen.set(key, (seen.get(key) ?? 0) + 1);
+    return /** @type {const} */ ([`${key} ${seen.get(key)}`, node]);
+  });
+  return new Map(entries);
+}
+
+/**
  * Changes only what differs, so that focus, selected text and a click under way survive a refresh.
  * @type {(shown: Node, wanted: Node) => void}
  */
 function morph(shown, wanted) {
-  const children = [...wanted.childNodes];
-  while (shown.childNodes.length > children.length) shown.lastChild?.remove();
-  children.forEach((next, index) => {
-    const current = shown.childNodes[index];
-    if (current instanceof HTMLDetailsElement && next instanceof HTMLDetailsElement) next.open = current.open;
-    if (!current) shown.appendChild(next);
-    else if (current.isEqualNode(next)) return;
-    else if (current.cloneNode().isEqualNode(next.cloneNode())) morph(current, next);
-    else current.replaceWith(next);
-  });
+  const [present, next] = [keyedChildren(shown), keyedChildren(wanted)];
+  for (const [key, node] of present) if (!next.has(key)) node.remove();
+  /** @type {Node | null} */
+  let follower = null;
+  for (const [key, fresh] of [...next].reverse()) {
+    const node = present.get(key) ?? fresh;
+    if (!node.isEqualNode(fresh)) update(node, fresh);
+    // A node that is moved loses focus and selection, so the others move around it.
+    const mayStay =
+      node.parentNode === shown &&
+      (node.nextSibling === follower ||
+        ((!follower || node.compareDocumentPosition(follower) & Node.DOCUMENT_POSITION_FOLLOWING) && isInUse(node)));
+    if (!mayStay) shown.insertBefore(node, follower);
+    follower = node;
+  }
+}
+
+/** @type {(node: Node) => boolean} */
+const isInUse = (node) => node.contains(document.activeElement) || Boolean(getSelection()?.containsNode(node, true));
+
+/** @type {(node: Node, fresh: Node) => void} */
+function update(node, fresh) {
+  if (node instanceof HTMLElement && fresh instanceof HTMLElement) {
+    for (const { name, value } of fresh.attributes) {
+      // The content security policy refuses style as an attribute.
+      if (name === "style") node.style.cssText = value;
+      else if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+    }
+    morph(node, fresh);
+  } else node.nodeValue = fresh.nodeValue;
 }
 
 /** @type {(changes: Record<string, string>, base?: string) => string} */
-function fragment(changes, base = location.hash.slice(1)) {
-  const merged = { ...Object.fromEntries(new URLSearchParams(base)), rows: "", ...changes };
+function fragment(changes, base = location.hash) {
+  const merged = { ...choices(base), rows: "", ...changes };
   return `#${new URLSearchParams(Object.entries(merged).filter(([, value]) => value))}`;
 }
 
@@ -100,17 +149,25 @@ const badge = (phase) => h(`span.badge.${phase}`, phase);
 const keyed = (state, text) => h("span.keyed", h(`i.swatch.${state}`), text);
 /** @type {(rollout: Rollout) => HTMLElement} */
 const family = (rollout) => h("small", `${rollout.kind} · ${rollout.system}`);
-const back = () => having(h("a.back", "← All rollouts"), { href: "#" });
-
+const back = () => having(h("a.back", "← All rollouts"), { href: place?.list.hash || "#" });
+/** @type {(text: string) => HTMLElement} */
+const heading = (text) => having(h("h1", text), { tabindex: "-1" });
+/** @type {(rollout: Identity) => string} */
+const rolloutAddress = ({ kind, namespace, name }) => fragment({ kind, namespace: namespace ?? "", name }, "");
+/** @type {(tagAndClasses: string, cluster: string) => HTMLElement} */
+const clusterLink = (tagAndClasses, cluster) => having(h(tagAndClasses, cluster), { href: fragment({ cluster }, "") });
 /** @type {(rollout: Rollout) => HTMLElement} */
-function bar(rollout) {
-  const present = BAR_ORDER.filter((state) => rollout.states?.[state]);
-  const segments = present.map((state) => {
-    const segment = h(`i.swatch.${state}`);
-    segment.style.flexGrow = String(rollout.states?.[state]);
-    return segment;
-  });
-  const remarks = [
+const rolloutName = (rollout) =>
+  h("div", having(h("a.name", path(rollout)), { href: rolloutAddress(rollout) }), family(rollout));
+/** @type {(counts: {upToDate?: number, total?: number}) => HTMLElement} */
+const share = ({ upToDate, total }) => h("span", h("b", figure(upToDate)), ` / ${figure(total)}`);
+
+/** @type {(counts: Partial<Rollout>) => State[]} */
+const presentStates = ({ states }) => BAR_ORDER.filter((state) => states?.[state]);
+
+/** @type {(rollout: Partial<Rollout>) => string[]} */
+const remarks = (rollout) =>
+  [
     rollout.total === 0 && "no targets",
     rollout.unreadable && "cannot be decoded",
     rollout.partial && "targets may be missing",
@@ -118,15 +175,50 @@ function bar(rollout) {
     rollout.paused && "rollout paused",
     Boolean(rollout.generationLag) && "latest spec not observed",
     rollout.countersOnly && "counters only",
-  ];
+  ].flatMap((remark) => remark || []);
+
+/** @type {(rollout: Partial<Rollout>) => HTMLElement} */
+function bar(rollout) {
+  const segments = presentStates(rollout).map((state) => {
+    const segment = h(`i.swatch.${state}`);
+    segment.style.flexGrow = String(rollout.states?.[state]);
+    return segment;
+  });
   const legend = h(
     "div.legend",
-    ...present.map((state) => keyed(state, `${figure(rollout.states?.[state])} ${state}`)),
+    ...presentStates(rollout).map((state) =>
+      having(keyed(state, `${figure(rollout.states?.[state])} ${state}`), { "data-key": state }),
+    ),
     rollout.error && h("span.fault", `error: ${rollout.error.reason}`),
-    ...remarks.map((remark) => remark && h("em", remark)),
+    ...remarks(rollout).map((remark) => h("em", remark)),
   );
   return h("div", h("div.bar", ...segments), legend, rollout.cause && h("p.cause", rollout.cause));
 }
+
+/**
+ * What the text filter finds in a rollout's row.
+ * @type {(rollout: Rollout) => Words}
+ */
+const rolloutWords = (rollout) => [
+  fullName(rollout),
+  rollout.system,
+  rollout.phase,
+  rollout.error && `error: ${rollout.error.reason}`,
+  rollout.cause,
+  ...presentStates(rollout),
+  ...remarks(rollout),
+];
+
+/** @type {(target: Target) => Words} */
+const targetWords = (target) => [
+  fullName(target),
+  target.state,
+  target.cluster,
+  target.reason,
+  target.blockedBy,
+  target.message,
+  ...(target.blockingPods ?? []).map(path),
+];
 
 /**
  * A long message shows its start and its end, where the cause usually is, until it is opened.
@@ -150,34 +242,41 @@ const explanation = ({ reason, blockedBy, blockingPods, message: text }) => [
 function chips(values, found) {
   /** @type {(value: string, count: number) => Child} */
   const chip = (value, count) =>
-    (count > 0 || !value || value === chosen("only")) &&
+    (count > 0 || !value || same(value, chosen("only"))) &&
     having(h("a.chip", value || "all", h("b", figure(count))), {
       href: fragment({ only: value }),
-      "aria-current": String(value === chosen("only")),
+      "aria-current": String(same(value, chosen("only"))),
+      "data-key": value,
     });
   const counted = values.map((value) => chip(value, found.filter((other) => other === value).length));
   return [chip("", found.length), ...counted];
 }
 
 /**
- * Tests a row against the chosen chip and every typed word.
- * @type {() => (category: string, ...texts: (string | undefined)[]) => boolean}
+ * The chips count what the typed words leave, and the table has what the chosen chip leaves of that.
+ * @type {<T>(items: T[], layout: Layout<T>) => Pick<View, "chips" | "results">}
  */
-function matcher() {
-  const only = chosen("only");
-  const words = chosen("q").toLowerCase().split(/\s+/);
-  return (category, ...texts) => {
-    const text = [category, ...texts].join(" ").toLowerCase();
-    return (!only || only === category) && words.every((word) => text.includes(word));
-  };
+function filtered(items, layout) {
+  if (items.length === 0) return { chips: [], results: [layout.none && h("p.blank", layout.none)] };
+  const [only, typed] = [chosen("only").trim(), chosen("q").toLowerCase().split(/\s+/)];
+  const found = items.filter((item) => {
+    const text = layout.words(item).join(" ").toLowerCase();
+    return typed.every((word) => text.includes(word));
+  });
+  const shown = found.filter((item) => !only || same(only, layout.category(item)));
+  return { chips: chips(layout.categories, found.map(layout.category)), results: table(shown, layout) };
 }
 
-/** @type {<T>(name: string, headings: string[], items: T[], cells: (item: T) => Child[]) => Child[]} */
-function table(name, headings, items, cells) {
+const rowLimit = () => Math.max(PAGE_ROWS, Number(chosen("rows")) || 0);
+
+/** @type {<T>(items: T[], layout: Layout<T>) => Child[]} */
+function table(items, { name, headings, key, cells }) {
   if (items.length === 0) return [h("p.blank", `No ${name} match the filter.`)];
-  const limit = Math.max(PAGE_ROWS, Number(chosen("rows")) || 0);
-  const rows = items.slice(0, limit).map((item) => h("tr", ...cells(item).map((cell) => h("td", cell))));
-  const head = h("tr", ...headings.map((heading) => having(h("th", heading), { scope: "col" })));
+  const limit = rowLimit();
+  const rows = items
+    .slice(0, limit)
+    .map((item) => having(h("tr", ...cells(item).map((cell) => h("td", cell))), { "data-key": key(item) }));
+  const head = h("tr", ...headings.map((text) => having(h("th", text), { scope: "col" })));
   const more = having(h("a", "Show more"), { href: fragment({ rows: String(limit + PAGE_ROWS) }) });
   return [
     h(`table.${name}`, h("thead", head), h("tbody", ...rows)),
@@ -186,34 +285,87 @@ function table(name, headings, items, cells) {
 }
 
 /** @type {(list: RolloutList) => View} */
-function listView({ at, warnings, rollouts }) {
-  /** @type {(rollout: Rollout) => Child[]} */
-  const cells = (rollout) => {
-    const href = fragment({ kind: rollout.kind, namespace: rollout.namespace ?? "", name: rollout.name }, "");
-    return [
-      h("div", having(h("a.name", path(rollout)), { href }), family(rollout)),
-      badge(rollout.phase),
-      bar(rollout),
-      h("span", h("b", figure(rollout.upToDate)), ` / ${figure(rollout.total)}`),
-      (!rollout.clockAssumed && ago(rollout.lastProgressAt, at)) || "–",
-    ];
-  };
-  const matches = matcher();
-  const shown = rollouts.filter((it) =>
-    matches(it.phase, `${it.kind}/${path(it)}`, it.system, it.error?.reason, it.cause),
-  );
-  const phases = rollouts.map((rollout) => rollout.phase);
-  const stalled = phases.filter((phase) => phase === "stalled").length;
+function listView({ at, warnings, rollouts, blockingClusters }) {
+  const stalled = rollouts.filter((rollout) => rollout.phase === "stalled").length;
+  const blocking = blockingClusters
+    .slice(0, MOST_BLOCKING_CLUSTERS)
+    .map((it) => h("p.note.fault", clusterLink("a", path(it)), ` blocks ${figure(it.blocks)} rollouts`));
   const none = warnings.length > 0 ? "No rollout can be seen." : "There are no rollouts of the kinds in scope.";
-  const headings = ["Rollout", "Phase", "Targets", "Up to date", "Last progress"];
   return {
     title: stalled > 0 ? `${stalled} stalled · Rollouts` : "Rollouts",
-    warnings,
-    summary: [h("h1", "Rollouts")],
-    chips: rollouts.length > 0 ? chips(PHASES, phases) : [],
-    results: rollouts.length > 0 ? table("rollouts", headings, shown, cells) : [h("p.blank", none)],
+    summary: [heading("Rollouts"), Boolean(chosen("name")) && back(), ...blocking],
+    ...filtered(rollouts.filter(hasChosenName), {
+      name: "rollouts",
+      none: chosen("name") ? `No rollout is called ${chosen("name")}.` : none,
+      headings: ["Rollout", "Phase", "Targets", "Up to date", "Last progress"],
+      categories: PHASES,
+      category: (rollout) => rollout.phase,
+      key: fullName,
+      words: rolloutWords,
+      cells: (rollout) => [
+        rolloutName(rollout),
+        badge(rollout.phase),
+        bar(rollout),
+        share(rollout),
+        (!rollout.clockAssumed && ago(rollout.lastProgressAt, at)) || "–",
+      ],
+    }),
   };
 }
+
+/** @type {(rollout: Rollout) => boolean} */
+const hasChosenName = (rollout) =>
+  (!chosen("name") || same(rollout.name, chosen("name")) || same(path(rollout), chosen("name"))) &&
+  (!chosen("namespace") || same(rollout.namespace ?? "", chosen("namespace")));
+
+/** @type {(list: ClusterList) => View} */
+const clustersView = ({ clusters }) => ({
+  title: "Clusters",
+  summary: [heading("Clusters")],
+  ...filtered(clusters, {
+    name: "clusters",
+    none: "No rollout names a managed cluster.",
+    headings: ["Cluster", "Blocks", "Targets", "Up to date"],
+    categories: ["behind", "current"],
+    category: (cluster) => (cluster.upToDate < cluster.total ? "behind" : "current"),
+    key: path,
+    words: (cluster) => [path(cluster), ...presentStates(cluster)],
+    cells: (cluster) => [
+      clusterLink("a.name", path(cluster)),
+      cluster.blocks > 0 && h("span.fault", `blocks ${figure(cluster.blocks)}`),
+      bar(cluster),
+      share(cluster),
+    ],
+  }),
+});
+
+/** @type {(search: TargetSearch) => View} */
+const clusterView = ({ at, messagesWithheld, rollouts }) => ({
+  title: chosen("cluster"),
+  summary: [back(), heading(chosen("cluster")), messagesWithheld && h("p.note.withheld", WITHHELD)],
+  ...filtered(rollouts, {
+    name: "targets",
+    none: "No rollout has a target or a cluster of this name.",
+    headings: ["Rollout", "State here", "Reason", "Since"],
+    categories: STATES,
+    category: worstState,
+    key: fullName,
+    words: (found) => [fullName(found), found.system, worstState(found), ...found.targets.flatMap(targetWords)],
+    cells: (found) => {
+      const [worst, ...others] = found.targets;
+      const which = worst && others.length > 0 && h("small", `${fullName(worst)}, the worst of ${others.length + 1}`);
+      return [
+        rolloutName(found),
+        keyed(worstState(found), worstState(found)),
+        worst ? h("div", ...explanation(worst), which) : bar(found),
+        ago(worst?.since, at) || "–",
+      ];
+    },
+  }),
+});
+
+/** @type {(found: Found) => State} */
+const worstState = ({ targets, states }) => targets[0]?.state ?? STATES.find((state) => states?.[state]) ?? "unknown";
 
 /** @type {(rollout: Rollout, now: string) => HTMLElement} */
 function facts(rollout, now) {
@@ -225,29 +377,21 @@ function facts(rollout, now) {
     "Last completed": rollout.versions?.lastCompleted,
     [rollout.clockAssumed ? "First seen" : "Started"]: ago(rollout.startedAt, now),
     "Last progress": !rollout.clockAssumed && ago(rollout.lastProgressAt, now),
+    Completed: ago(rollout.completedAt, now),
+    "Latest run took": rollout.durationSeconds !== undefined && duration(rollout.durationSeconds),
     Deadline: deadline === undefined ? "off" : duration(deadline),
     "Max concurrent": rollout.maxConcurrent?.toString(),
     Generation: rollout.generation?.toString(),
     Outdated: outdated && `${outdated.spec} by spec, ${outdated.provider} by provider`,
     Skipped: Boolean(rollout.skipped) && figure(rollout.skipped),
   };
-  return h("dl", ...Object.entries(values).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))));
+  const fact = (/** @type {[string, Child]} */ [name, value]) =>
+    value && having(h("div", h("dt", name), h("dd", value)), { "data-key": name });
+  return h("dl", ...Object.entries(values).map(fact));
 }
 
 /** @type {(detail: RolloutDetail) => View} */
 function detailView({ at, messagesWithheld, rollout, targets }) {
-  /** @type {(target: Target) => Child[]} */
-  const cells = (target) => [
-    h("div", h("span.name", path(target)), h("small", target.kind)),
-    keyed(target.state, target.state),
-    h("div", ...explanation(target)),
-    ago(target.since, at) || "–",
-  ];
-  const matches = matcher();
-  const shown = targets.filter((it) =>
-    matches(it.state, `${it.kind}/${path(it)}`, it.reason, it.blockedBy, it.message),
-  );
-  const states = targets.map((target) => target.state);
   const { error } = rollout;
   const card = h(
     "section.card",
@@ -260,40 +404,93 @@ function detailView({ at, messagesWithheld, rollout, targets }) {
   );
   return {
     title: `${path(rollout)} is ${rollout.phase}`,
-    warnings: [],
-    summary: [back(), h("div.title", h("h1", path(rollout)), badge(rollout.phase), family(rollout)), card],
-    chips: targets.length > 0 ? chips(STATES, states) : [],
-    results: targets.length > 0 ? table("targets", ["Target", "State", "Reason", "Since"], shown, cells) : [],
+    summary: [back(), h("div.title", heading(path(rollout)), badge(rollout.phase), family(rollout)), card],
+    ...filtered(targets, {
+      name: "targets",
+      headings: ["Target", "State", "Reason", "Since"],
+      categories: STATES,
+      category: (target) => target.state,
+      key: fullName,
+      words: targetWords,
+      cells: (target) => [
+        targetName(target),
+        keyed(target.state, target.state),
+        h("div", ...explanation(target)),
+        ago(target.since, at) || "–",
+      ],
+    }),
   };
+}
+
+/** @type {(target: Target) => HTMLElement} */
+function targetName(target) {
+  const cluster = target.cluster && path({ namespace: target.clusterNamespace, name: target.cluster });
+  if (cluster === path(target)) return h("div", clusterLink("a.name", cluster), h("small", target.kind));
+  const small = h("small", target.kind, cluster && " in ", cluster && clusterLink("a", cluster));
+  return h("div", h("span.name", path(target)), small);
 }
 
 /** @type {(reply: Reply | undefined) => View} */
 function view(reply) {
-  if (reply && "rollouts" in reply) return listView(reply);
+  if (reply && "blockingClusters" in reply) return listView(reply);
   if (reply && "rollout" in reply) return detailView(reply);
-  const results = [h("p.blank", reply?.message ?? "Loading…")];
-  return { title: "Rollouts", warnings: [], summary: [Boolean(chosen("name")) && back()], chips: [], results };
+  if (reply && "clusters" in reply) return clustersView(reply);
+  if (reply && "rollouts" in reply) return clusterView(reply);
+  const results = [h("p.blank", reply?.message ?? (outage ? "Nothing to show." : "Loading…"))];
+  return { title: "Rollouts", summary: [!isList() && back()], chips: [], results };
 }
 
+const isByCluster = () => Boolean(chosen("cluster")) || same(chosen("view"), "clusters");
+const isList = () => !chosen("name") && !isByCluster();
+
 function apiUrl() {
-  const [kind, name, namespace] = ["kind", "name", "namespace"].map((key) => encodeURIComponent(chosen(key)));
-  return `${ROOT}api/v1/rollouts${name ? `/${kind}/${name}?namespace=${namespace}` : ""}`;
+  const encoded = ["kind", "name", "namespace", "cluster"].map((key) => encodeURIComponent(chosen(key)));
+  const [kind, name, namespace, cluster] = encoded;
+  if (isByCluster()) return `${ROOT}api/v1/${cluster ? `targets?name=${cluster}` : "clusters"}`;
+  return `${ROOT}api/v1/rollouts${kind && name ? `/${kind}/${name}?namespace=${namespace}` : ""}`;
+}
+
+/** @type {(outage: Outage, received: number | undefined) => HTMLElement} */
+function notice({ needsSignIn, detail }, received) {
+  const age = received && `What is shown is ${duration(Math.round((Date.now() - received) / 1000))} old. `;
+  if (!needsSignIn) return h("p.banner", h("b", "The exporter does not answer. "), age || "", `(${detail})`);
+  const button = h("button", "Reload");
+  button.addEventListener("click", () => location.reload());
+  return h("p.banner", h("b", "Sign in again. "), age || "", button);
 }
 
 function draw() {
-  const reply = latest?.url === apiUrl() ? latest.reply : undefined;
-  const { title, warnings, ...regions } = view(reply);
+  const current = latest?.url === apiUrl() ? latest : undefined;
+  const answer = current && "at" in current.reply ? current.reply : undefined;
+  const { title, ...regions } = view(current?.reply);
+  const { dump, warnings = [] } = answer ?? {};
   const banners = [
-    outage && h("p.banner", h("b", "The exporter does not answer. "), `What is shown may be out of date (${outage}).`),
+    dump && h("p.banner.dump", dump.note),
     warnings.length > 0 && h("p.banner", h("b", "The exporter cannot see everything. "), warnings.join(" ")),
   ];
-  for (const [id, children] of Object.entries({ ...regions, banners })) morph(region(id), h("div", ...children));
-  document.title = title;
+  const contents = { ...regions, banners, notice: [outage && notice(outage, current?.received)] };
+  for (const [id, children] of Object.entries(contents)) morph(region(id), h("div", ...children));
+  const trouble = outage && `${outage.needsSignIn ? "Sign in again" : "No answer"} · Rollouts`;
+  document.title = trouble ?? (dump ? `Dump · ${title}` : title);
   document.body.classList.toggle("outage", Boolean(outage));
   region("toolbar").hidden = regions.chips.length === 0;
-  region("clock").textContent = reply && "at" in reply ? `as of ${reply.at.replace(/T(.*)Z/, " $1 UTC")}` : "";
+  region("clock").textContent = answer ? `as of ${answer.at.replace(/T(.*)Z/, " $1 UTC")}` : "";
   having(region("json"), { href: apiUrl() });
-  filter.placeholder = chosen("name") ? "Filter by name, reason or message" : "Filter by name, kind, system or cause";
+  if (!current) return;
+  arrive?.();
+  arrive = undefined;
+}
+
+/** @type {(url: string, signal: AbortSignal) => Promise<Reply | Outage>} */
+async function ask(url, signal) {
+  // A proxy may send the request on to its sign-in page, which a script is not allowed to read.
+  const response = await fetch(url, { signal, redirect: "manual" });
+  const reply = await response.json().catch(() => undefined);
+  // A proxy has error pages of its own, and the API server's are JSON with a kind.
+  if ((reply?.at || reply?.reason) && !reply.kind && response.status !== 401) return reply;
+  const isPage = response.ok && Boolean(response.headers.get("content-type")?.includes("html"));
+  const needsSignIn = isPage || response.type === "opaqueredirect" || [401, 403, 511].includes(response.status);
+  return { needsSignIn, detail: `HTTP ${response.status}` };
 }
 
 async function refresh() {
@@ -301,33 +498,67 @@ async function refresh() {
   pending.abort();
   const request = new AbortController();
   pending = request;
-  const url = apiUrl();
-  try {
-    const signal = AbortSignal.any([request.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
-    const response = await fetch(url, { signal });
-    const reply = await response.json().catch(() => undefined);
-    // A proxy in front has error pages of its own, and the API server's are JSON with a kind.
-    if (!(reply?.at || reply?.reason) || reply.kind) throw new Error(`HTTP ${response.status}`);
-    latest = { url, reply };
-    outage = "";
-  } catch (error) {
-    if (request.signal.aborted) return;
-    outage = error instanceof Error ? error.message : String(error);
+  const [url, signal] = [apiUrl(), AbortSignal.any([request.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)])];
+  const reply = await ask(url, signal).catch((error) => ({ needsSignIn: false, detail: String(error.message) }));
+  if (request.signal.aborted) return;
+  if ("needsSignIn" in reply) outage = reply;
+  else [latest, outage] = [{ url, reply, received: Date.now() }, undefined];
+  const [only, ...others] = "blockingClusters" in reply && chosen("name") ? reply.rollouts.filter(hasChosenName) : [];
+  if (only && others.length === 0) {
+    history.replaceState(place, "", fragment(choices(rolloutAddress(only))));
+    if (place) place.url = apiUrl();
+    refresh();
+    return;
   }
-  if (!document.hidden) timer = setTimeout(refresh, REFRESH_MS);
+  // A hidden tab goes on too, since its title is read.
+  timer = setTimeout(refresh, document.hidden || (isByCluster() && !outage) ? SLOW_REFRESH_MS : REFRESH_MS);
   draw();
 }
 
+/** Keeps the user's place in the history entry, for Back and for a reload. */
+function remember() {
+  if (!place || arrive || place.url !== apiUrl()) return;
+  const spot = { scroll: scrollY, focus: document.activeElement?.getAttribute("href") ?? undefined };
+  place = { ...place, ...spot, rows: rowLimit(), list: isList() ? { hash: location.hash, ...spot } : place.list };
+  history.replaceState(place, "");
+}
+
+/** @type {(spot: Spot) => void} */
+function goTo({ scroll, focus }) {
+  const link = [...document.querySelectorAll("main a")].find((it) => it.getAttribute("href") === focus);
+  const element = link ?? document.querySelector("h1");
+  if (element instanceof HTMLElement) element.focus({ preventScroll: true });
+  scrollTo(0, scroll);
+}
+
+/** @type {(index: number) => void} */
+function focusRow(index) {
+  const row = document.querySelectorAll("tbody tr")[index];
+  if (row instanceof HTMLElement) (row.querySelector("a") ?? having(row, { tabindex: "-1" })).focus();
+}
+
 function navigate() {
+  /** @type {[Place | undefined, Place | null]} */
+  const [previous, saved] = [place, history.state];
+  const list = saved?.list ?? previous?.list ?? { hash: "", scroll: 0 };
+  const isReturn = isList() && location.hash === list.hash;
+  const spot = saved ?? (isReturn ? list : { scroll: 0 });
+  if (saved || previous?.url !== apiUrl()) arrive = () => goTo(spot);
+  else if (previous.rows < rowLimit()) arrive = () => focusRow(previous.rows);
+  place = { ...spot, url: apiUrl(), rows: rowLimit(), list };
+  history.replaceState(place, "");
   filter.value = chosen("q");
   draw();
   refresh();
 }
 
 filter.addEventListener("input", () => {
-  history.replaceState(null, "", fragment({ q: filter.value }));
+  history.replaceState(place, "", fragment({ q: filter.value }));
   draw();
 });
+// The browser would restore the position before the rows are there.
+history.scrollRestoration = "manual";
+for (const event of ["click", "scrollend", "beforeunload"]) addEventListener(event, remember, true);
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 having(region("metrics"), { href: `${ROOT}metrics` });

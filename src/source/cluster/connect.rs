@@ -27,18 +27,22 @@ struct Renewal {
     logged_error: Option<String>,
 }
 
-pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Connection> {
+pub fn configure(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Config> {
     let default_file = std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
     let has_kubeconfig = default_file || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-    let mut config = if kubeconfig.is_some() || context.is_some() || has_kubeconfig {
+    if kubeconfig.is_some() || context.is_some() || has_kubeconfig {
         kubeconfig::load(kubeconfig, context).map_err(|error| {
             anyhow!("cannot use the kubeconfig: {}; check --kubeconfig and --context, or try --demo", describe(&*error))
-        })?
+        })
     } else {
         Config::incluster().map_err(|_| {
             anyhow!("no cluster is configured: there is no kubeconfig and this is not a pod; pass --kubeconfig or --from-file, or try --demo")
-        })?
-    };
+        })
+    }
+}
+
+pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Connection> {
+    let mut config = configure(kubeconfig, context)?;
     // Hidden retries would hide an outage, and the watchers pace their own.
     config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(10));

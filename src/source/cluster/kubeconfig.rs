@@ -26,6 +26,8 @@ pub fn load(path: Option<&Path>, context: Option<&str>) -> Result<Config> {
     let cluster = ExecAuthCluster::try_from(&cluster)?;
     let server = cluster.server.as_ref().ok_or(KubeconfigError::MissingClusterUrl)?;
     let mut config = Config::new(server.parse().map_err(KubeconfigError::ParseClusterUrl)?);
+    config.default_namespace =
+        context.namespace.filter(|name| !name.is_empty()).unwrap_or_else(|| "default".to_owned());
     config.root_cert = cluster.certificate_authority_data.as_deref().map(certificates).transpose()?;
     config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or(false);
     config.tls_server_name = cluster.tls_server_name.clone();

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::shown;
 use crate::{
-    engine::{Drains, Engine, Feed, Health},
+    engine::{Dating, Drains, Engine, Feed, Health},
     model::{Id, IdMap, Resource, Time},
     wire::{Raw, Stamp, Text},
 };
@@ -101,14 +101,15 @@ pub struct Catalog<'a> {
     drains: Option<Drains>,
     sightings: u64,
     objects_of_any_kind: u64,
-    now: Time,
+    /// Of the timestamps in wanted objects.
+    newest: Option<Time>,
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(engine: &'a mut Engine, now: Time) -> Self {
+    pub fn new(engine: &'a mut Engine) -> Self {
         let feeds = engine.feeds().into_iter().map(|feed| (feed, Holding::default())).collect();
         let drains = engine.settings().explain_drains.then(Drains::default);
-        Self { engine, feeds, drains, sightings: 0, objects_of_any_kind: 0, now }
+        Self { engine, feeds, drains, sightings: 0, objects_of_any_kind: 0, newest: None }
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &'static Resource> {
@@ -161,12 +162,14 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// Returns whether the object has a name.
-    pub fn add(&mut self, object: &Type, json: &[u8], metadata: Option<&RawValue>) -> bool {
+    /// Returns whether the object has a name. `saved` is when its file was.
+    pub fn add(&mut self, object: &Type, json: &[u8], metadata: Option<&RawValue>, saved: Time) -> bool {
         let identity: Identity<'_> = lenient(metadata);
         if identity.name.is_empty() {
             return false;
         }
+        // A later one is a plan, such as the end of a certificate.
+        self.newest = timestamps(json).filter(|time| *time <= saved).chain(self.newest).max();
         let raw = Raw { json, version: object.group_and_version().1 };
         if let Some((drains, resource)) =
             self.drains.as_mut().zip(Drains::RESOURCES.into_iter().find(|it| object.may_be(it)))
@@ -189,12 +192,12 @@ impl<'a> Catalog<'a> {
                 None => {}
             }
             holding.copies.insert(id, recency);
-            self.engine.apply(feed.id, raw, self.now);
+            self.engine.apply(feed.id, raw, saved);
         }
         true
     }
 
-    pub fn finish(self) {
+    pub fn finish(self, at: Time, dating: Dating) {
         self.drains.into_iter().for_each(|drains| self.engine.set_drains(drains));
         for (feed, holding) in self.feeds {
             let is_partial = holding.has_earlier_page && !holding.has_last_page;
@@ -202,9 +205,18 @@ impl<'a> Catalog<'a> {
                 tracing::warn!(resource = %feed.resource, "the dump lacks the last page of a list; rollouts that need it are unknown");
             }
             let health = if holding.is_present && !is_partial { Health::Synced } else { Health::NotInDump };
-            self.engine.set_health(feed.id, health, self.now);
+            self.engine.set_health(feed.id, health, at);
         }
+        self.engine.date_dump(at, dating, self.newest);
     }
+}
+
+/// The values that are written as Kubernetes writes a time.
+fn timestamps(json: &[u8]) -> impl Iterator<Item = Time> {
+    memchr::memmem::find_iter(json, b"Z\"").filter_map(|end| {
+        let quoted = json.get(end.checked_sub("\"2026-01-31T09:30:00".len())?..=end)?;
+        str::from_utf8(quoted.strip_prefix(b"\"")?).ok()?.parse().ok()
+    })
 }
 
 impl Identity<'_> {

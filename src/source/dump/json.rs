@@ -17,7 +17,7 @@ use super::{
     text::{Meter, TextReader},
 };
 
-pub fn split(mut text: TextReader, limits: Limits, emit: Emit<'_>) -> Result<()> {
+pub fn split(mut text: TextReader<'_>, limits: Limits, emit: Emit<'_>) -> Result<()> {
     let meter = text.meter();
     let mut output = Output { emit, meter: &meter, limits, failure: None };
     loop {

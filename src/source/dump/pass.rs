@@ -1,6 +1,6 @@
 //! One reading of one file: works out the type of each object, which an item may owe to its list.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -8,12 +8,13 @@ use serde_json::value::RawValue;
 
 use super::{
     Limits, Part,
+    archive::Entry,
     catalog::{Catalog, Type, lenient},
     held::Held,
     shown,
     text::Format,
 };
-use crate::wire::Text;
+use crate::{model::Time, wire::Text};
 
 /// Lists within lists are held whole, and no tool writes more than two levels.
 const MAX_LIST_NESTING: usize = 8;
@@ -21,7 +22,7 @@ const MAX_LIST_NESTING: usize = 8;
 /// What to do with items that have no kind, when their list names it only after them. Sorted keys
 /// put `items` before `kind`.
 pub enum Kindless {
-    /// In a pipe: keep those of the present list.
+    /// In a pipe or an archive: keep those of the present list.
     Hold(Option<Held>),
     /// In a file: note the type of each such list that is wanted, by its number among the documents.
     Note(HashMap<u64, Type>),
@@ -31,9 +32,11 @@ pub enum Kindless {
 
 pub struct Pass<'a, 'engine> {
     catalog: &'a mut Catalog<'engine>,
-    path: &'a Path,
+    file: &'a Entry,
     format: Format,
     kindless: Kindless,
+    /// What the file's place says of its documents' type.
+    implied: Type,
     limits: Limits,
     documents: u64,
     /// What the present list has said of its items' type so far.
@@ -76,12 +79,13 @@ impl<'a> Envelope<'a> {
 impl<'a, 'engine> Pass<'a, 'engine> {
     pub fn new(
         catalog: &'a mut Catalog<'engine>,
-        path: &'a Path,
+        file: &'a Entry,
         format: Format,
         kindless: Kindless,
+        implied: Type,
         limits: Limits,
     ) -> Self {
-        Self { catalog, path, format, kindless, limits, documents: 0, list: None, untyped: None }
+        Self { catalog, file, format, kindless, implied, limits, documents: 0, list: None, untyped: None }
     }
 
     pub fn finish(self) -> Kindless {
@@ -146,7 +150,7 @@ impl<'a, 'engine> Pass<'a, 'engine> {
                 _ => {}
             }
         }
-        self.object(json, envelope, &Type::default(), line, 0)
+        self.object(json, envelope, &self.implied.clone(), line, 0)
     }
 
     /// Takes an object or a list that is in memory whole.
@@ -163,10 +167,10 @@ impl<'a, 'engine> Pass<'a, 'engine> {
             let missing = if own.kind.is_empty() { "kind" } else { "apiVersion" };
             ensure!(!(could_be_ours && self.catalog.may_want(&own)), "line {line}: this object has no {missing}");
         } else if self.catalog.may_want(&own) {
-            if !self.catalog.add(&own, json, envelope.metadata) {
-                let (file, kind) = (shown(self.path), &*own.kind);
+            if !self.catalog.add(&own, json, envelope.metadata, self.file.modified.unwrap_or_else(Time::now)) {
+                let (file, kind) = (shown(&self.file.path), &*own.kind);
                 tracing::warn!(file, line, kind, "skipped an object whose name cannot be read");
-                self.catalog.note_unread(self.path, |resource| own.may_be(resource));
+                self.catalog.note_unread(&self.file.path, |resource| own.may_be(resource));
             }
         } else if own.kind.ends_with("List") {
             ensure!(depth < MAX_LIST_NESTING, "line {line}: lists are nested more than {MAX_LIST_NESTING} deep");

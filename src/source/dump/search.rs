@@ -1,72 +1,22 @@
-//! Searches a file that is not read as a dump for objects that the exporter would have wanted.
+//! Searches a file for objects that the exporter would have wanted, in case it cannot be read as a dump.
 //!
 //! No parser would take these files, so it goes by shape: `apiVersion`, `kind` and `metadata` side by
 //! side. A log line or an owner reference that only names a kind does not have it.
 
-use std::{
-    fs::File,
-    io::{BufReader, Read},
-    path::Path,
-};
+use std::io::{self, Read};
 
-use anyhow::{Result, ensure};
-
-use super::{
-    Limits,
-    catalog::{Catalog, Type},
-    compression::{self, BLOCK_BYTES, Unpacked},
-    shown,
-};
-use crate::wire::Text;
+use super::catalog::Type;
+use crate::{model::Resource, wire::Text};
 
 /// More than a key and an API group need.
 const FIELD_BYTES: usize = 512;
-/// Audit logs are gigabytes of requests, with copies of objects as they once were.
-const AUDIT_EVENT: &[u8] = br#"{"kind":"Event","apiVersion":"audit.k8s.io/"#;
 
-/// Warns if the file may hold wanted objects, and keeps their rollouts from being complete.
-pub fn account_for(path: &Path, catalog: &mut Catalog<'_>, limits: Limits) {
-    let file = shown(path);
-    match wanted_types(path, catalog, limits) {
-        Ok(types) if types.is_empty() => tracing::debug!(file, "skipped a file that has no object to judge"),
-        Ok(types) => {
-            let kinds = types.iter().map(|found| &*found.kind).collect::<Vec<_>>().join(",");
-            tracing::warn!(file, kinds, "skipped a file that seems to hold objects; save them as plain YAML or JSON");
-            catalog.note_unread(path, |resource| types.iter().any(|found| found.may_be(resource)));
-        }
-        Err(error) => {
-            tracing::warn!(file, %error, "skipped a file that may hold objects");
-            catalog.note_unread(path, |_| true);
-        }
-    }
-}
-
-fn wanted_types(path: &Path, catalog: &Catalog<'_>, limits: Limits) -> Result<Vec<Type>> {
-    let Unpacked { start, bytes, stored_bytes } = compression::unpack(File::open(path)?)?;
-    if start.starts_with(AUDIT_EVENT) {
-        return Ok(Vec::new());
-    }
-    let mut search = Search { catalog, field: Vec::new(), depth: None, mappings: Vec::new(), found: Vec::new() };
-    let (mut bytes, mut block) = (BufReader::with_capacity(64 << 10, bytes), Vec::new());
-    let (mut total_bytes, mut starts_file) = (0, true);
-    while bytes.by_ref().take(BLOCK_BYTES).read_to_end(&mut block)? > 0 {
-        total_bytes += block.len() as u64;
-        limits.check_size(stored_bytes.get(), total_bytes)?;
-        ensure!(!(starts_file && compression::is_compressed(&block)), compression::ARCHIVE);
-        starts_file = compression::is_tar_header(&block);
-        if starts_file {
-            search.take(b'\n');
-        } else {
-            block.iter().for_each(|byte| search.take(*byte));
-        }
-        block.clear();
-    }
-    search.take(b'\n');
-    Ok(search.found)
-}
-
-struct Search<'a, 'engine> {
-    catalog: &'a Catalog<'engine>,
+/// Looks at the bytes on their way to a parser, since an archive cannot be read again once that fails.
+pub struct Search<'a> {
+    bytes: &'a mut dyn Read,
+    wanted: Vec<&'static Resource>,
+    /// A parser that met it has left the rest unread, and a decoder need not report it twice.
+    failure: Option<String>,
     /// The line so far, or in a line of JSON, what follows the last comma or brace.
     field: Vec<u8>,
     /// How many braces are open, in a line of JSON.
@@ -83,9 +33,36 @@ struct Mapping {
     has_metadata: bool,
 }
 
-impl Search<'_, '_> {
+impl Read for Search<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.bytes.read(buffer).inspect_err(|error| self.failure = Some(error.to_string()))?;
+        buffer[..length].iter().for_each(|byte| self.look_at(*byte));
+        Ok(length)
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(bytes: &'a mut dyn Read, wanted: Vec<&'static Resource>) -> Self {
+        Self { bytes, wanted, failure: None, field: Vec::new(), depth: None, mappings: Vec::new(), found: Vec::new() }
+    }
+
+    /// Searches the rest, and returns the wanted types that the file seems to hold.
+    pub fn finish(mut self, is_broken: bool) -> io::Result<Vec<Type>> {
+        self.failure.take().map_or(Ok(()), |failure| Err(io::Error::other(failure)))?;
+        io::copy(&mut self, &mut io::sink())?;
+        self.look_at(b'\n');
+        // What is cut short before its `kind` may be any kind of its group.
+        let mut unfinished = self.mappings.iter().map(|mapping| &mapping.stated).filter(|it| it.kind.is_empty());
+        let group = unfinished.find(|it| is_broken && it.api_version.contains('/') && self.wants(it)).cloned();
+        Ok(self.found.into_iter().chain(group).collect())
+    }
+
+    fn wants(&self, object: &Type) -> bool {
+        self.wanted.iter().any(|resource| object.may_be(resource))
+    }
+
     #[inline]
-    fn take(&mut self, byte: u8) {
+    fn look_at(&mut self, byte: u8) {
         match (byte, self.depth) {
             // Without these, UTF-16 and byte-order marks need no decoder, even within a tar archive.
             (0 | 0x80.., _) => {}
@@ -110,6 +87,9 @@ impl Search<'_, '_> {
 
     fn end_field(&mut self) {
         let field = std::mem::take(&mut self.field);
+        if field.starts_with(b"---") {
+            self.mappings.clear();
+        }
         // `>` is how mail quotes.
         if let Some(column) = field.iter().position(|byte| !b" \t->".contains(byte)) {
             // A line of JSON lies deeper than any indented one.
@@ -137,7 +117,7 @@ impl Search<'_, '_> {
         }
         let object = mapping.stated.of_items();
         let is_object = object.is_whole() && (mapping.has_metadata || mapping.stated.kind.ends_with("List"));
-        if is_object && self.catalog.may_want(&object) && !self.found.iter().any(|found| found.is_same_kind(&object)) {
+        if is_object && self.wants(&object) && !self.found.iter().any(|found| found.is_same_kind(&object)) {
             self.found.push(object);
         }
         self.mappings.push(Mapping { indent, ..mapping });

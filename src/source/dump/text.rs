@@ -1,4 +1,4 @@
-//! Turns a file's bytes into UTF-8, whatever its compression and encoding, and keeps it within the limits.
+//! Turns a file's bytes into UTF-8, whatever its encoding, and hands it to the parser of its format.
 
 use std::{
     cell::{Cell, RefCell},
@@ -6,10 +6,14 @@ use std::{
     rc::Rc,
 };
 
+use anyhow::{Result, bail};
+
 use super::{
-    Limits,
-    compression::{self, Unpacked},
+    Emit,
+    archive::Sizes,
+    json,
     terminal::{Filter, Findings},
+    yaml,
 };
 use crate::encoding;
 
@@ -26,7 +30,7 @@ pub enum Format {
 pub struct Meter {
     line_breaks: Cell<u64>,
     since_part: Cell<usize>,
-    stored_bytes: Rc<Cell<u64>>,
+    stored_bytes: Cell<u64>,
 }
 
 impl Meter {
@@ -46,28 +50,32 @@ impl Meter {
 }
 
 /// Valid UTF-8: a byte that is not becomes U+FFFD, which can only touch free text, as names are ASCII.
-pub struct TextReader {
-    source: Box<dyn Read>,
+pub struct TextReader<'a> {
+    source: Box<dyn Read + 'a>,
     chunk: Vec<u8>,
     position: usize,
-    total_bytes: u64,
     findings: Rc<RefCell<Findings>>,
     meter: Rc<Meter>,
-    limits: Limits,
+    sizes: &'a Sizes,
 }
 
-impl TextReader {
-    pub fn open(file: impl Read + 'static, limits: Limits) -> io::Result<Self> {
-        let Unpacked { start, bytes, stored_bytes } = compression::unpack(file)?;
-        if compression::is_compressed(&start) || compression::is_tar_header(&start) {
-            return Err(io::Error::other(compression::ARCHIVE));
-        }
-        let meter = Rc::new(Meter { stored_bytes, ..Meter::default() });
+impl<'a> TextReader<'a> {
+    pub fn open(bytes: impl Read + 'a, sizes: &'a Sizes) -> io::Result<Self> {
         let findings = Rc::<RefCell<Findings>>::default();
         let source = Box::new(Filter::new(BufReader::new(encoding::decode(bytes)), findings.clone()));
-        let mut text = Self { source, chunk: Vec::new(), position: 0, total_bytes: 0, findings, meter, limits };
+        let mut text = Self { source, chunk: Vec::new(), position: 0, findings, meter: Rc::default(), sizes };
         text.refill()?;
         Ok(text)
+    }
+
+    pub fn split(self, emit: Emit<'_>) -> Result<()> {
+        let (findings, limits) = (self.findings(), self.sizes.limits);
+        let outcome = match self.format() {
+            Format::Json => json::split(self, limits, emit),
+            Format::Yaml => yaml::split(self, limits, emit),
+        };
+        let refusal = findings.borrow_mut().refusal.take();
+        refusal.map_or(outcome, |refusal| bail!(refusal))
     }
 
     pub fn meter(&self) -> Rc<Meter> {
@@ -93,7 +101,7 @@ impl TextReader {
     }
 
     fn refill(&mut self) -> io::Result<()> {
-        let Self { meter, limits, .. } = self;
+        let (meter, limits) = (&self.meter, self.sizes.limits);
         if meter.since_part.get() > limits.object_bytes {
             return Err(io::Error::other(limits.object_too_large()));
         }
@@ -101,8 +109,8 @@ impl TextReader {
         self.position = 0;
         let length = self.source.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk)?;
         meter.since_part.update(|bytes| bytes + length);
-        self.total_bytes += length as u64;
-        limits.check_size(meter.stored_bytes(), self.total_bytes)
+        meter.stored_bytes.set(self.sizes.stored_bytes());
+        Ok(())
     }
 
     #[inline]
@@ -142,7 +150,7 @@ impl TextReader {
 }
 
 /// A byte at a time, which is how serde_json asks, and keeps the line count exact.
-impl Read for TextReader {
+impl Read for TextReader<'_> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Some(slot) = buffer.first_mut() else { return Ok(0) };

@@ -20,7 +20,7 @@ use super::{
 /// Roughly what the parser's table of anchors and ours spend on an entry.
 const ANCHOR_OVERHEAD_BYTES: usize = 128;
 
-pub fn split(mut text: TextReader, limits: Limits, emit: Emit<'_>) -> Result<()> {
+pub fn split(mut text: TextReader<'_>, limits: Limits, emit: Emit<'_>) -> Result<()> {
     let meter = text.meter();
     let mut options = Options::default();
     options.set_emit_comments(false);

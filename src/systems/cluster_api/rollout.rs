@@ -120,7 +120,10 @@ fn name_targets(
     let is_mistaken = !pool.says_why_it_rolls && machines.iter().any(|machine| machine.is_wrongly_outdated);
     let hears_of_more = pool.rolling_out.is_true && !is_mistaken && targets.iter().all(Target::is_up_to_date);
     let is_short = awaits_replacements(pool, shortfall, machines, targets.len(), now);
-    rollout.unfinished = hears_of_more || is_short;
+    // A control plane's old Machine loses readiness while etcd takes in the new one, and is still to be replaced.
+    let is_old_and_unready = |target: &Target| target.state == State::NotReady && !target.is_up_to_date();
+    let has_more_to_replace = pool.rolling_out.is_true && desired.hold.is_none();
+    rollout.unfinished = hears_of_more || is_short || (has_more_to_replace && targets.iter().any(is_old_and_unready));
     rollout.obstacles.extend(hears_of_more.then(|| Fault::new(PoolFault::StillRollingOut, None)));
     // With no old Machine left to retire, as in a new cluster, each one that starts to work is progress.
     if is_short && machines.iter().all(|machine| desired.is_current(machine)) {

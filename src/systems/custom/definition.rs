@@ -47,6 +47,7 @@ impl Definition {
             plural: entry.name_plural().leak(),
             group: resource.group,
             namespaced: resource.namespaced,
+            has_objects: true,
             pace: Pace::SOFTWARE,
             inputs: [Input::new(resource, Need::Anchor)].into_iter().chain(child_input).collect::<Vec<_>>().leak(),
             target_noun: "target",

@@ -31,7 +31,7 @@ pub struct Deployment {
     has_worked: Option<bool>,
     /// When it reached its stage.
     since: Option<Time>,
-    pub spec_written: Option<Time>,
+    pub ready_since: Option<Time>,
     message: Option<Message>,
     blocked_by: Option<Message>,
     /// The Bundles that it waits for.
@@ -159,7 +159,7 @@ impl Reader for DeploymentReader {
                 // Each new error text moves the condition's time.
                 _ => metadata.spec_written().or(condition.and_then(Condition::since)),
             },
-            spec_written: metadata.spec_written(),
+            ready_since: changed("Ready"),
             message: condition.and_then(Condition::message),
             blocked_by: named("Bundle", &awaited)
                 .or_else(|| name_resources(&status.non_ready_status).filter(|_| stage == Stage::Unready)),

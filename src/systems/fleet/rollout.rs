@@ -103,8 +103,7 @@ fn unreached(bundle: &Bundle, clusters: Clusters, deployments: &[&Deployment]) -
     if surplus == 0 {
         return IdSet::default();
     }
-    // One that was written after the edit has it, whatever counters that have not caught up say.
-    ready.retain(|it| it.spec_written.zip(bundle.edited).is_none_or(|(written, edited)| written <= edited));
-    ready.sort_by_key(|it| (!bundle.behind.contains(&it.cluster.id()), it.spec_written, &it.cluster));
+    // Where the summary does not name them all, they are those that have been ready the longest.
+    ready.sort_by_key(|it| (!bundle.behind.contains(&it.cluster.id()), it.ready_since, &it.cluster));
     ready.into_iter().take(surplus).map(|it| it.cluster.id()).collect()
 }

@@ -69,12 +69,14 @@ pub fn evaluate(karpenter: &Karpenter, pool: &Pool, now: Time) -> Rollout {
     if !is_replacing {
         rollout.set_need(&EVENTS, Need::Unused);
     }
+    let is_provisional = rehash_due.is_some() || unseen_class.is_some();
     let not_observed =
         |class: &NodeClass| Fault::new(PoolFault::NodeClassNotObserved, None).blocked_by(&class.name.in_words());
     Rollout {
         targets: Targets::Named(targets),
         missing,
-        unfinished: rehash_due.is_some() || unseen_class.is_some(),
+        unfinished: is_provisional,
+        is_provisional,
         error,
         obstacles: unseen_class.map(not_observed).into_iter().collect(),
         observed: pool.observed,

@@ -20,7 +20,7 @@ use crate::{
 const CLUSTERS: [&str; 3] = ["c1", "c2", "c3"];
 
 /// With these profiles complete.
-fn hub(profiles: &[&str]) -> ControlPlane {
+pub fn hub(profiles: &[&str]) -> ControlPlane {
     let control_plane = ControlPlane::start();
     control_plane.install(&RESOURCES);
     for name in CLUSTERS {
@@ -34,7 +34,7 @@ fn hub(profiles: &[&str]) -> ControlPlane {
     control_plane
 }
 
-fn report(control_plane: &ControlPlane, profile: &str, cluster: &str, status: &str) {
+pub fn report(control_plane: &ControlPlane, profile: &str, cluster: &str, status: &str) {
     control_plane.put(&SUMMARIES, &summary(profile, cluster, &spec("1.0.0"), status, Time::now()));
 }
 

@@ -235,3 +235,13 @@ fn counters_that_never_noticed_a_rollout_do_not_end_it() {
         scene.expect("stalled 1/3: 1 updated, 2 notReady");
     }
 }
+
+/// As seen on a control plane, whose old Machine loses etcd for a moment when the new one joins.
+#[test]
+fn old_machines_that_turn_unready_in_mid_rollout_do_not_make_it_held() {
+    for mut scene in Scene::named() {
+        scene.begin_rollout();
+        scene.step(|pool, now| OLD.iter().for_each(|name| pool.machine(name).ready.set(false, now)));
+        scene.expect_phase_of_both(Phase::Progressing);
+    }
+}

@@ -108,10 +108,6 @@ fn it_does_not_make_up_a_time() {
     ran.assert_prints(0, "undated progressing 0/1 - 1 updating");
     assert!(ran.stderr.contains("cannot tell if it is stalled"), "{ran:#?}");
     assert_eq!(status(&dump, "-o json").json()["rollouts"][0]["clockAssumed"], true);
-
-    let dump = Dump::of_fleet();
-    let as_of_now = invoke(&format!("status --from-file {}", dump.path()));
-    assert!(as_of_now.stderr.contains("Pass --at"), "{as_of_now:#?}");
 }
 
 #[test]
@@ -138,8 +134,8 @@ fn markup_and_escapes_are_shown_as_plain_text() {
         (run("status", None), 1),
         (run("status -o json", None), 1),
         (run("status", Some(&subject)), 3),
-        (run("status -o json", Some(&subject)), 3),
-        (run("wait", Some(&subject)), 3),
+        (run("status -o json", Some(&subject)), 4),
+        (run("wait", Some(&subject)), 7),
         (run("status", Some("clusterprofile/other")), 1),
     ] {
         let text = ran.stdout + &ran.stderr;

@@ -51,7 +51,7 @@ fn a_terminal_gets_a_bar_and_a_pipe_a_line_for_each_change() {
     let piped = invoke("wait clusterprofile/kyverno --demo --settle 2s");
     assert_eq!(piped.stdout.matches("confirming for 2s").count(), 1, "{piped:#?}");
     let unchanging = invoke("wait clusterprofile/cert-manager --demo --progress-deadline off --timeout 2s");
-    assert_eq!(unchanging.stdout.matches("is progressing").count(), 1, "{unchanging:#?}");
+    assert_eq!(unchanging.stdout.matches("] ClusterProfile/cert-manager is progressing").count(), 1, "{unchanging:#?}");
     assert!(!piped.stdout.contains(['\r', '\u{1b}']), "{piped:#?}");
 }
 

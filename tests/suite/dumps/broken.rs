@@ -57,7 +57,7 @@ fn an_input_with_nothing_to_judge_says_so() {
     let folder = TempDir::new().unwrap();
     assert_refused(load(&[folder.path().into()]), "found no object to judge in /");
     assert_refused(load(&[folder.path().join("typo.yaml")]), "typo.yaml: No such file");
-    assert_refused(read(gzip([&[b'a'; 257][..], b"ustar  \0"].concat())), "unpack it");
+    assert_refused(read(gzip([&[b'a'; 257][..], b"ustar  \0"].concat())), "the tar data is damaged");
     assert_refused(read(format!("```yaml\n{}```\n", yaml(&list(&objects())))), "code fence");
     for text in [yaml(&list(&objects())), pretty(&list(&objects()))] {
         assert_refused(read(utf16(&text, u16::to_le_bytes)), "UTF-16 without a byte-order mark");

@@ -47,25 +47,12 @@ fn unrelated_files_and_links_that_lead_nowhere_new_are_skipped() {
 }
 
 #[test]
-fn a_broken_dump_in_a_folder_is_refused() {
-    let yaml = yaml(&list(&objects()));
-    let json = pretty(&list(&objects()));
-    let late = format!("{}{yaml}broken: [", "# A long preamble\n".repeat(5000));
-    let broken: [(&str, &[u8]); 5] = [
-        ("cut.yaml", &yaml.as_bytes()[..200]),
-        ("cut.txt", &json.as_bytes()[..200]),
-        ("cut.yaml.gz", &gzip(&yaml)[..100]),
-        ("fenced.json", &format!("```json\n{json}```\n").into_bytes()),
-        ("late.yaml", late.as_bytes()),
-    ];
-    for (name, content) in broken {
-        let folder = must_gather();
-        save(folder.path(), name, content);
-        assert_refused(load(&[folder.path().into()]), &format!("/{name}: "));
-    }
+fn a_broken_dump_in_a_folder_leaves_the_rest_to_be_read() {
     let folder = must_gather();
-    symlink("gone", folder.path().join("moved.yaml")).unwrap();
-    assert_refused(load(&[folder.path().into()]), "/moved.yaml: No such file");
+    save(folder.path(), "a-cut.yaml.gz", &gzip(yaml(&list(&objects())))[..100]);
+    save(folder.path(), "a-fenced.json", format!("```json\n{}```\n", pretty(&list(&objects()))));
+    symlink("gone", folder.path().join("a-moved.yaml")).unwrap();
+    assert_standing(load(&[folder.path().into()]), CLEAN);
 }
 
 #[test]
@@ -79,7 +66,7 @@ fn what_is_skipped_but_might_have_mattered_is_logged() {
     let log = exporter.process.log();
     let warnings: Vec<_> = log.lines().filter(|line| line.contains("level=warn")).collect();
     let expected =
-        [("more.zip", "archive"), ("nameless.yaml", "line=1"), ("secrets.yaml", "line 3"), (paths[1], "no object")];
+        [("more.zip", "damaged"), ("nameless.yaml", "line=1"), ("secrets.yaml", "line 3"), (paths[1], "no object")];
     assert_eq!(warnings.len(), expected.len(), "{log}");
     for (warning, (file, words)) in warnings.iter().zip(expected) {
         assert!(warning.contains(file) && warning.contains(words), "{warning}");

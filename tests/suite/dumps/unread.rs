@@ -1,7 +1,7 @@
 //! No file that may hold a wanted object is passed over in silence, or lets `wait` pass.
 
 use super::*;
-use crate::harness::{exporter_command, program, run};
+use crate::harness::exporter_command;
 
 /// The one object that shows that the rollout is not complete.
 fn newer_failure() -> Value {
@@ -35,14 +35,6 @@ fn with_file(name: &str, content: impl AsRef<[u8]>) -> Verdict {
     Verdict { wait_passes: wait.status.success(), status: text, log }
 }
 
-fn tar(name: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
-    let folder = TempDir::new().unwrap();
-    save(folder.path(), "first", "no line break");
-    save(folder.path(), name, content);
-    run(program("tar").current_dir(&folder).args(["-cf", "all.tar", "first", name]), "");
-    fs::read(folder.path().join("all.tar")).unwrap()
-}
-
 #[test]
 fn a_pasted_dump_in_a_folder_is_read() {
     for above in ["$ kubectl get clustersummaries -A -o yaml", "Warning: deprecated", "From the second region"] {
@@ -59,7 +51,7 @@ fn a_file_that_may_hold_an_object_keeps_wait_from_passing() {
     let object = newer_failure();
     let (text, forbidden) = (yaml(&object), "clustersummaries.config.projectsveltos.io is forbidden: hunter2");
     let others = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n---\n".repeat(2000);
-    let files: [(&str, Vec<u8>); 22] = [
+    let files: [(&str, Vec<u8>); 25] = [
         ("notes.md", format!("Look:\n```yaml\n{text}```\n").into()),
         ("mail.txt", text.lines().map(|line| format!("> {line}\n")).collect::<String>().into()),
         ("session.log", text.clone().into()),
@@ -71,8 +63,14 @@ fn a_file_that_may_hold_an_object_keeps_wait_from_passing() {
         ("unmarked.yaml", utf16(&text, u16::to_be_bytes)),
         ("late.yaml", format!("{others}a: b: c\n---\n{text}").into()),
         ("nameless.yaml", yaml(&edit(&object, json!({"metadata": {"name": null}}))).into()),
-        ("more.tgz", gzip(tar("more.yaml", &text))),
-        ("nested.tar", tar("more.yaml.gz", gzip(&text))),
+        ("cut.tar", packed("a.tar", "more.yaml", others.repeat(2))[..2048].into()),
+        ("nested.zip", packed("a.zip", "more.yaml.gz", &gzip(&text)[..100])),
+        ("cut.yaml", yaml(&typed_lists()[1])[..300].replace("name:", "name: [").into()),
+        ("cut.txt", pretty(&list(std::slice::from_ref(&object)))[..400].into()),
+        (
+            "preamble.yaml",
+            format!("{}{text}broken: [", "# A long preamble\n".repeat(5000)).replace("Failed", "Provisioned").into(),
+        ),
         ("cut.gz", gzip(&text)[..100].into()),
         ("more.zip", b"PK\x03\x04".into()),
         ("more.yaml.xz", b"\xfd7zXZ\0".into()),
@@ -103,7 +101,7 @@ fn a_file_that_only_mentions_a_kind_is_passed_over_quietly() {
         ("controller.log", format!("2026-06-01T12:00:00Z saw {object}\n{}\n", json!({"object": reference})).into()),
         ("audit.log.gz", gzip(audit)),
         ("configmap.yaml", yaml(&embedded).into()),
-        ("pods.tar.gz", gzip(tar("owned.yaml", yaml(&owned)))),
+        ("pods.tar.gz", packed("a.tgz", "owned.yaml", yaml(&owned))),
         ("secrets.yaml", b"Error from server (Forbidden): secrets is forbidden\n".into()),
         ("gather.txt", b"error: unable to upgrade connection\n".into()),
         ("snapshot.db", (0..=255).cycle().take(10_000).collect()),
@@ -123,8 +121,21 @@ fn an_unread_object_of_another_system_does_not_hold_back_a_rollout() {
 }
 
 #[test]
-fn an_archive_that_is_named_directly_is_refused() {
-    for archive in [&b"\xfd7zXZ\0"[..], b"BZh91AY&SY", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", &tar("a.yaml", finished())] {
+fn another_format_that_is_named_directly_is_refused() {
+    for archive in [&b"\xfd7zXZ\0"[..], b"BZh91AY&SY", b"\x28\xb5\x2f\xfd"] {
         assert_refused(read(archive), "unpack it");
     }
+}
+
+#[test]
+fn a_broken_file_of_another_kind_costs_nothing_but_a_warning() {
+    let longhorn = "apiVersion: v1\nitems:\n- apiVersion: longhorn.io/v1beta2\n  kind: Engine\n  metadata:\n    \
+        ownerReferences:\n    - apiVersion: v1\n      kind: Node\n      name: a\n  spec:\n    key: ***HIDDEN***\nkind: List\n";
+    for (name, content) in [("engines.yaml", longhorn.into()), ("more.zip", packed("a.zip", "engines.yaml", longhorn))]
+    {
+        let Verdict { wait_passes, status, log } = with_file(name, content);
+        assert!(wait_passes && log.contains("engines.yaml") && log.contains("line 11"), "{status}{log}");
+        assert!(!log.contains("kinds="), "{log}");
+    }
+    assert_refused(read(longhorn), "line 11");
 }

@@ -73,6 +73,19 @@ impl Browser {
         self.post("/back", json!({})).unwrap();
     }
 
+    pub fn reload(&self) {
+        self.post("/refresh", json!({})).unwrap();
+    }
+
+    /// Waits until a JavaScript expression has this value.
+    #[track_caller]
+    pub fn expect_value(&self, expression: &str, expected: impl Into<Value>) {
+        let expected = expected.into();
+        eventually(&format!("{expression} to be {expected}"), || {
+            Some(self.evaluate(expression)).filter(|found| *found != expected).map_or(Ok(()), Err)
+        });
+    }
+
     pub fn evaluate(&self, expression: &str) -> Value {
         self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []})).unwrap()
     }
