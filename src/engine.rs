@@ -115,10 +115,10 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(systems: Vec<Box<dyn System>>, selection: Selection, settings: Settings, now: Time) -> Self {
-        let Selection { kinds, namespaces } = selection;
+        let feeds = Feeds::new(Feed::plan(&selection), now);
+        let Selection { kinds, includes_parts, .. } = selection;
         let chosen = systems.into_iter().filter(|system| system.kinds().iter().any(|kind| kinds.contains(kind)));
-        let evaluators = chosen.map(|system| Evaluator::new(system, &kinds)).collect();
-        let feeds = Feeds::new(Feed::plan(&kinds, &namespaces), now);
+        let evaluators = chosen.map(|system| Evaluator::new(system, &kinds, includes_parts)).collect();
         Self { feeds, kinds, evaluators, settings, drains: None, dump: None, last_awake: now, suspensions: 0 }
     }
 

@@ -16,7 +16,7 @@ mod time;
 
 pub use dates::{Dates, Since, Span};
 pub use input::{CONFIG_KINDS, Input, Need, Query, Resource};
-pub use kind::{Kind, Pace, find_kind, system_names};
+pub use kind::{Kind, Pace, Reported, find_kind, system_names};
 pub use message::{Message, shorten};
 pub use name::{Id, IdMap, IdSet, Name, digest, is_object_name};
 pub use reason::{AsReason, CommonReason, ReasonText};

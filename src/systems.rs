@@ -1,13 +1,16 @@
 //! The systems that roll changes out. Each is one module that turns upstream's objects into
 //! [`Rollout`]s, and this is the only place that names them all.
 
+pub mod argo_cd;
 pub mod caaph;
 pub mod capi_cluster;
 mod change;
 pub mod cluster_api;
+pub mod cron;
 pub mod custom;
 pub mod demo;
 pub mod fleet;
+pub mod flux;
 pub mod karpenter;
 mod labels;
 mod mentions;
@@ -18,7 +21,7 @@ pub mod sveltos;
 
 use self::demo::DemoFleet;
 use crate::{
-    model::{Id, Kind, Rollout, Time},
+    model::{Deadline, Id, Kind, Rollout, Time},
     store::Sink,
 };
 
@@ -26,6 +29,8 @@ use crate::{
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     pub include_agent_bundles: bool,
+    /// `None` for [`argo_cd::STALE_AFTER`].
+    pub argo_cd_stale_after: Option<Deadline>,
 }
 
 impl Options {
@@ -37,8 +42,9 @@ impl Options {
             openshift::systems,
             rancher::systems,
             cluster_api::systems,
+            flux::systems,
         ];
-        others.into_iter().flat_map(|systems| systems()).chain(fleet::with(self)).collect()
+        others.into_iter().flat_map(|systems| systems()).chain(fleet::with(self)).chain(argo_cd::with(self)).collect()
     }
 }
 

@@ -5,6 +5,7 @@
 #[path = "../../tests/suite/harness/mod.rs"]
 mod harness;
 
+mod applications;
 mod figures;
 mod floor;
 mod joins;
@@ -42,6 +43,7 @@ fn main() {
     let options = Options::parse();
     if !options.no_shapes {
         measure_joins();
+        applications::measure(&options);
         shapes::measure(&options);
     }
     if options.profiles > 0 {

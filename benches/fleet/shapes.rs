@@ -5,8 +5,10 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::Arc,
     thread,
+    time::{Duration, Instant},
 };
 
+use rollout_exporter::model::Resource;
 use serde_json::{Value, json};
 
 use crate::{
@@ -29,7 +31,7 @@ pub fn measure(options: &Options) {
     let mut figures = Figures::default();
     for (name, fleet) in shapes {
         let fleet = Arc::new(fleet);
-        let kubeconfig = replay(fleet.clone());
+        let kubeconfig = replay(fleet.clone(), None);
         for _ in 0..options.runs {
             let exporter = Subject::exporter(&options.exporter, kubeconfig.path());
             exporter.await_counts(&fleet, fleet.targets, 0);
@@ -42,8 +44,11 @@ pub fn measure(options: &Options) {
     figures.print();
 }
 
+/// A resource, each of whose objects is written again once in this time.
+type Rewrites = Option<(&'static Resource, Duration)>;
+
 /// Serves the fleet on loopback, and returns a kubeconfig for it.
-fn replay(fleet: Arc<Fleet>) -> tempfile::NamedTempFile {
+pub fn replay(fleet: Arc<Fleet>, rewrites: Rewrites) -> tempfile::NamedTempFile {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let config = json!({
         "current-context": "replay", "contexts": [{"name": "replay", "context": {"cluster": "replay"}}],
@@ -52,7 +57,7 @@ fn replay(fleet: Arc<Fleet>) -> tempfile::NamedTempFile {
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let fleet = fleet.clone();
-            thread::spawn(move || answer(&fleet.batches, &client));
+            thread::spawn(move || answer(&fleet.batches, rewrites, &client));
         }
     });
     let mut kubeconfig = tempfile::NamedTempFile::new().unwrap();
@@ -60,16 +65,28 @@ fn replay(fleet: Arc<Fleet>) -> tempfile::NamedTempFile {
     kubeconfig
 }
 
-fn answer(batches: &[Batch], mut client: &TcpStream) -> io::Result<()> {
+fn answer(batches: &[Batch], rewrites: Rewrites, mut client: &TcpStream) -> io::Result<()> {
     let head: Vec<_> =
         BufReader::new(client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
     client.write_all(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n")?;
+    let batch = batches.iter().find(|batch| path.contains(&format!("/{}?", batch.resource.plural)));
     if path.contains("watch=true") {
+        if let Some((batch, (_, period))) =
+            batch.zip(rewrites).filter(|(batch, (resource, _))| batch.resource == *resource)
+        {
+            let began = Instant::now();
+            for (index, count) in (0..batch.count).cycle().zip(1..) {
+                thread::sleep((period * count / batch.count as u32).saturating_sub(began.elapsed()));
+                client.write_all(
+                    format!("{{\"type\":\"MODIFIED\",\"object\":{}}}\n", (batch.make)(index).1).as_bytes(),
+                )?;
+            }
+        }
         return io::copy(&mut client, &mut io::sink()).map(drop);
     }
     let mut output = BufWriter::with_capacity(64 << 10, client);
-    if let Some(batch) = batches.iter().find(|batch| path.contains(&format!("/{}?", batch.resource.plural))) {
+    if let Some(batch) = batch {
         output.write_all(br#"{"metadata":{"resourceVersion":"1"},"items":["#)?;
         let count = if path.contains("AwaitingVolumeDetachment") { 0 } else { batch.count };
         for index in 0..count {

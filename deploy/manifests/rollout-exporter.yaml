@@ -25,6 +25,9 @@ rules:
   - apiGroups: ["addons.cluster.x-k8s.io"]
     resources: ["helmchartproxies","helmreleaseproxies"]
     verbs: [list, watch]
+  - apiGroups: ["argoproj.io"]
+    resources: ["applications","applicationsets","appprojects"]
+    verbs: [list, watch]
   - apiGroups: ["cluster.x-k8s.io"]
     resources: ["clusters","machinedeployments","machines","machinesets"]
     verbs: [list, watch]
@@ -43,6 +46,9 @@ rules:
   - apiGroups: ["fleet.cattle.io"]
     resources: ["bundledeployments","bundles","gitrepos"]
     verbs: [list, watch]
+  - apiGroups: ["helm.toolkit.fluxcd.io"]
+    resources: ["helmreleases"]
+    verbs: [list, watch]
   - apiGroups: ["karpenter.azure.com"]
     resources: ["aksnodeclasses"]
     verbs: [list, watch]
@@ -58,6 +64,9 @@ rules:
   - apiGroups: ["karpenter.sh"]
     resources: ["nodeclaims","nodepools"]
     verbs: [list, watch]
+  - apiGroups: ["kustomize.toolkit.fluxcd.io"]
+    resources: ["kustomizations"]
+    verbs: [list, watch]
   - apiGroups: ["lib.projectsveltos.io"]
     resources: ["sveltosclusters"]
     verbs: [list, watch]
@@ -68,7 +77,7 @@ rules:
     resources: ["rkecontrolplanes"]
     verbs: [list, watch]
   - apiGroups: ["source.toolkit.fluxcd.io"]
-    resources: ["buckets","gitrepositories","ocirepositories"]
+    resources: ["buckets","gitrepositories","helmcharts","ocirepositories"]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -177,7 +186,7 @@ spec:
           image: "localhost/rollout-exporter:0.1.0"
           imagePullPolicy: IfNotPresent
           args:
-            - --systems=caaph,cluster-api,fleet,karpenter,openshift,sveltos
+            - --systems=argo-cd,caaph,cluster-api,fleet,flux,karpenter,openshift,sveltos
           ports:
             - name: metrics
               containerPort: 9849

@@ -106,7 +106,7 @@ impl Choice {
         let mut watches = Vec::new();
         for &context in &contexts {
             let systems = inputs.available_systems()?;
-            let (known, scope) = (Selection::everything(&systems).kinds, inputs.selection(&systems)?);
+            let (known, scope) = (Selection::everything(&systems).kinds, inputs.scope(&systems)?);
             let mut named = Vec::new();
             for subject in &subjects {
                 named.push(Named { name: subject.resolve(&known, &scope).map_err(BadUsage)?, manifest: None });
@@ -125,6 +125,10 @@ impl Choice {
                 BTreeMap::from_iter(named.into_iter().map(|it| (it.name.to_string(), it))).into_values(),
             );
             let mut selection = selection(&named, kind, &known, &scope)?;
+            if named.is_empty() && kind.is_none() {
+                selection = selection.unless_named(&inputs.kinds);
+            }
+            selection.includes_parts = !named.is_empty();
             let kinds = selection.kinds.clone();
             // `status` only warns of a dump that lacks them.
             if purpose == Purpose::Follow || inputs.is_dump() {
@@ -167,7 +171,7 @@ fn selection(named: &[Named], kind: Option<&str>, known: &[&'static Kind], scope
     let mut namespaces = if fit { own.unwrap_or_else(|| scope.namespaces.clone()) } else { Vec::new() };
     namespaces.sort();
     namespaces.dedup();
-    Ok(Selection { kinds, namespaces })
+    Ok(Selection { kinds, namespaces, ..scope.clone() })
 }
 
 impl Watch {

@@ -59,6 +59,9 @@ pub struct Inputs {
     /// How long the API server may be silent before what it said is no longer trusted [default: 3m]
     #[arg(long, value_name = "DURATION", value_parser = stale_after, help_heading = "Judging")]
     stale_after: Option<Duration>,
+    /// How long an Argo CD Application may go unreconciled before it is unknown, or off [default: 15m]
+    #[arg(long = "argo-cd.stale-after", value_name = "DURATION", help_heading = "Judging")]
+    argo_cd_stale_after: Option<Deadline>,
     /// Name the pods and budgets that block a drain; lists the pods of blocked nodes once a minute
     #[arg(long, help_heading = "Judging")]
     explain_drains: bool,
@@ -100,6 +103,7 @@ impl Inputs {
             progress_deadline: [&self.progress_deadline[..], &later.progress_deadline].concat(),
             max_blockers: later.max_blockers.or(self.max_blockers),
             stale_after: later.stale_after.or(self.stale_after),
+            argo_cd_stale_after: later.argo_cd_stale_after.or(self.argo_cd_stale_after),
             explain_drains: self.explain_drains || later.explain_drains,
         }
     }
@@ -117,6 +121,7 @@ impl Inputs {
             ("--progress-deadline", !self.progress_deadline.is_empty()),
             ("--max-blockers", self.max_blockers.is_some()),
             ("--stale-after", self.stale_after.is_some()),
+            ("--argo-cd.stale-after", self.argo_cd_stale_after.is_some()),
             ("--explain-drains", self.explain_drains),
         ];
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
@@ -149,7 +154,8 @@ impl Inputs {
 
     /// Every system that could be reported, before the scope flags narrow them.
     pub fn available_systems(&self) -> Result<Vec<Box<dyn System>>> {
-        let mut available = systems::Options { include_agent_bundles: self.include_agent_bundles }.built_in();
+        let Self { include_agent_bundles, argo_cd_stale_after, .. } = *self;
+        let mut available = systems::Options { include_agent_bundles, argo_cd_stale_after }.built_in();
         let defined = custom::load(&self.config)
             .map_err(|mistakes| anyhow!(mistakes.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")))?;
         available.extend(defined.into_iter().map(Definition::system));
@@ -157,8 +163,14 @@ impl Inputs {
         Ok(available)
     }
 
-    pub fn selection(&self, available: &[Box<dyn System>]) -> Result<Selection> {
+    /// All that the flags allow, of which a command's arguments may name any.
+    pub fn scope(&self, available: &[Box<dyn System>]) -> Result<Selection> {
         Ok(Selection::of(available, &self.systems, &self.kinds, &self.namespace).map_err(BadUsage)?)
+    }
+
+    /// What is reported when nothing but the flags says so.
+    pub fn selection(&self, available: &[Box<dyn System>]) -> Result<Selection> {
+        Ok(self.scope(available)?.unless_named(&self.kinds))
     }
 
     pub fn settings(&self, kinds: &[&'static Kind]) -> Result<Settings> {

@@ -33,7 +33,8 @@ pub struct Options {
 
 pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSignal) -> Result<ExitCode> {
     let available = inputs.available_systems()?;
-    let selection = inputs.selection(&available)?;
+    let mut selection = inputs.selection(&available)?;
+    selection.passes_over_forbidden = inputs.systems.is_empty() && inputs.kinds.is_empty();
     let pipeline = inputs.start(inputs.only_context()?, available, selection, Purpose::Serve).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     exit_on_signal.cancel();

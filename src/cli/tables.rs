@@ -147,8 +147,27 @@ fn explanation(target: &Target) -> String {
 }
 
 pub fn targets<'a>(targets: impl Iterator<Item = &'a Target>, now: Time) -> Result<String> {
-    let heading = ["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned);
-    columns([heading].into_iter().chain(targets.map(|target| target_row(target, now))))
+    let targets = Vec::from_iter(targets);
+    let has_revisions = targets.iter().any(|target| target.revision.is_some());
+    let heading = (["TARGET", "STATE", "REASON", "SINCE", "MESSAGE"].map(str::to_owned), "REVISION".to_owned());
+    let rows =
+        targets.iter().map(|it| (target_row(it, now), it.revision.as_deref().map_or("-".to_owned(), abbreviated)));
+    columns([heading].into_iter().chain(rows).map(|([name, state, reason, since, message], revision)| {
+        [name, state, reason].into_iter().chain(has_revisions.then_some(revision)).chain([since, message])
+    }))
+}
+
+/// With each hash cut as Git does.
+fn abbreviated(revision: &str) -> String {
+    let is_hash = |word: &str| word.len() >= 40 && word.bytes().take(40).all(|byte| byte.is_ascii_hexdigit());
+    let cut = |word: &str| {
+        if is_hash(word) {
+            word[..7].to_owned() + word.trim_start_matches(char::is_alphanumeric)
+        } else {
+            word.to_owned()
+        }
+    };
+    revision.split_inclusive([':', ',']).map(cut).collect()
 }
 
 fn target_row(target: &Target, now: Time) -> [String; 5] {

@@ -7,6 +7,7 @@ mod follower;
 mod gate;
 mod goal;
 mod patience;
+mod revision;
 mod ticker;
 
 use std::{
@@ -21,6 +22,7 @@ use self::{
     follower::Follower,
     gate::Outcome,
     goal::{Goal, Share},
+    revision::Revision,
     ticker::Ticker,
 };
 use super::{
@@ -68,6 +70,9 @@ pub struct Options {
     /// Accept only this generation of the one named rollout, or a later one
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
     generation: Option<i64>,
+    /// Accept only this commit (7 characters or more), chart version or OpenShift release
+    #[arg(long, value_name = "REV")]
+    revision: Option<Revision>,
     /// How to print the result; with json, progress goes to standard error
     #[arg(long, short, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -106,12 +111,17 @@ pub async fn run(inputs: Inputs, options: Options) -> Result<ExitCode> {
     let goal =
         Goal { settle, share: options.min_up_to_date, fails_fast: options.fail_fast, generation: options.generation };
     let watches = options.choice.watch(&inputs, Purpose::Follow).await?;
+    let unversioned = watches.iter().flat_map(|watch| &watch.kinds).find(|kind| !kind.has_versions);
+    if let Some(kind) = unversioned.filter(|_| options.revision.is_some()) {
+        bail!(BadUsage(format!("--revision does not apply to {}, which has no versions", kind.name)));
+    }
     watches
         .iter()
         .filter(|_| inputs.is_dump())
         .filter_map(|watch| Dump::remark(&watch.pipeline.snapshot()))
         .for_each(|note| remark(&note));
-    let mut followers = Vec::from_iter(watches.into_iter().map(|watch| Follower::new(watch, goal)));
+    let mut followers =
+        Vec::from_iter(watches.into_iter().map(|watch| Follower::new(watch, goal, options.revision.clone())));
     let mut ticker = Ticker::new(began, options.output);
     let outcome = loop {
         for follower in &mut followers {

@@ -21,10 +21,13 @@ impl ClusterStandings {
         if let Some((home, counts)) = rollout.cluster.as_ref().zip(counts) {
             let states = State::ALL.into_iter().filter(|state| *state != State::Updated && counts[*state] > 0);
             unfinished.extend(states.map(|state| ((home.as_cluster(), state), counts[state])));
-        } else if rollout.kind.targets_are_clusters {
+        } else {
             for target in rollout.named_targets().iter().filter(|target| is_blind || target.state != State::Updated) {
                 let state = if is_blind { State::Unknown } else { target.state };
-                *unfinished.entry((target.name.as_cluster(), state)).or_default() += 1;
+                target
+                    .own_cluster(rollout.kind)
+                    .into_iter()
+                    .for_each(|it| *unfinished.entry((it, state)).or_default() += 1);
             }
         }
         let unfinished = unfinished.into_iter().map(|((cluster, state), count)| (cluster, state, count)).collect();
@@ -42,7 +45,7 @@ impl ClusterStandings {
             let is_sick = self.unfinished.iter().any(|(_, state, _)| matches!(state, State::Failed | State::NotReady));
             return Self { blocking: (is_stalled || is_sick).then(|| home.as_cluster()).into_iter().collect(), ..self };
         }
-        let targets = if rollout.kind.targets_are_clusters { rollout.named_targets() } else { &[] };
+        let targets = rollout.named_targets();
         let busy = || targets.iter().filter(|target| matches!(target.state, State::Failed | State::Updating));
         // Where others take up every slot, those that wait are no cause.
         let slots_are_taken = rollout.max_concurrent.is_some_and(|slots| slots > 0 && busy().count() as u64 >= slots);
@@ -52,7 +55,12 @@ impl ClusterStandings {
             State::Waiting => (is_stalled && !slots_are_taken) || history.is_failing(target),
             State::Paused | State::Updated => false,
         };
-        let mut blocking = Vec::from_iter(targets.iter().filter(blocks).map(|target| target.name.as_cluster()));
+        // A target that waits for another is no cause, and one that is in no cluster makes the fault the rollout's own.
+        let is_cause = |target: &&Target| {
+            rollout.kind.targets_are_clusters || target.state != State::Waiting || target.blocked_by.is_none()
+        };
+        let causes = targets.iter().filter(blocks).filter(is_cause).map(|target| target.own_cluster(rollout.kind));
+        let mut blocking = causes.collect::<Option<Vec<_>>>().unwrap_or_default();
         blocking.sort();
         blocking.dedup();
         Self { blocking: blocking.into(), ..self }

@@ -15,6 +15,8 @@ pub(super) struct Evaluator {
     kinds: Vec<&'static Kind>,
     /// One for each of those kinds.
     totals: Vec<Totals>,
+    /// As in [`super::Selection::includes_parts`].
+    includes_parts: bool,
     changes: Changes,
     entries: IdMap<Entry>,
     /// The rollouts that depend on each key.
@@ -35,7 +37,7 @@ pub(super) struct Shared<'a> {
 #[derive(Default)]
 struct Entry {
     history: History,
-    /// `None` while a first list is under way.
+    /// `None` while a first list is under way, and for a part of another rollout.
     report: Option<Arc<Report>>,
     /// Sorted.
     depends_on: Box<[Id]>,
@@ -44,11 +46,12 @@ struct Entry {
 }
 
 impl Evaluator {
-    pub fn new(system: Box<dyn System>, reported: &[&'static Kind]) -> Self {
+    pub fn new(system: Box<dyn System>, reported: &[&'static Kind], includes_parts: bool) -> Self {
         let kinds = Vec::from_iter(system.kinds().into_iter().filter(|kind| reported.contains(kind)));
         Self {
             totals: vec![Totals::default(); kinds.len()],
             kinds,
+            includes_parts,
             system,
             changes: Changes::default(),
             entries: IdMap::default(),
@@ -129,7 +132,9 @@ impl Evaluator {
 
     /// `is_event` says that the change has just happened. One that a list brings can be of any age.
     fn judge(&mut self, id: Id, Shared { feeds, drains, settings }: Shared<'_>, is_event: bool, now: Time) {
-        let is_reported = |rollout: &Rollout| self.kinds.contains(&rollout.kind) && feeds.is_in_scope(rollout);
+        let is_reported = |rollout: &Rollout| {
+            self.kinds.contains(&rollout.kind) && feeds.is_in_scope(rollout) && !feeds.is_passed_over(rollout.kind)
+        };
         let rollout = self.system.evaluate(id, now).filter(is_reported);
         if let Some(at) = self.entries.get(&id).and_then(|entry| entry.recheck_at) {
             self.rechecks.remove(&(at, id));
@@ -146,6 +151,7 @@ impl Evaluator {
         }
         drains.inspect(|drains| drains.explain(&mut rollout, now));
         let entry = self.entries.entry(id).or_default();
+        let is_shown = self.includes_parts || !rollout.is_part;
         if rollout.header.deadline_is_malformed && !entry.warned_of_deadline {
             tracing::warn!(
                 rollout = %rollout.header.name,
@@ -156,21 +162,22 @@ impl Evaluator {
         entry.warned_of_deadline = rollout.header.deadline_is_malformed;
 
         let coverage = feeds.coverage(&rollout);
-        let (report, recheck_at) =
-            if coverage.pending || !coverage.gaps.is_empty() || rollout.targets == Targets::Unreadable {
-                entry.history.was_blind = true;
-                ((!coverage.pending).then(|| Report::blind(&rollout, coverage.gaps, settings)), None)
-            } else {
-                let history = entry.history.of(&rollout);
-                let (is_new_spec, at) =
-                    (history.is_new_spec(&rollout), (is_event && !history.was_blind).then_some(now));
-                let (report, recheck_at) = Report::judge(&rollout, history, coverage, settings, now);
-                let ending = history.time_run(&rollout, report.phase, is_new_spec, at);
-                if let Some((ending, index)) = ending.zip(self.kinds.iter().position(|kind| *kind == rollout.kind)) {
-                    self.totals[index].add(&ending);
-                }
-                (Some(Report { latest_run: history.latest_run(), ..report }), recheck_at)
-            };
+        let (report, recheck_at) = if !is_shown {
+            // Its entry stays, so that it is judged again when the rollout that claims it goes.
+            (None, None)
+        } else if coverage.pending || !coverage.gaps.is_empty() || rollout.targets == Targets::Unreadable {
+            entry.history.was_blind = true;
+            ((!coverage.pending).then(|| Report::blind(&rollout, coverage.gaps, settings)), None)
+        } else {
+            let history = entry.history.of(&rollout);
+            let (is_new_spec, at) = (history.is_new_spec(&rollout), (is_event && !history.was_blind).then_some(now));
+            let (report, recheck_at) = Report::judge(&rollout, history, coverage, settings, now);
+            let ending = history.time_run(&rollout, report.phase, is_new_spec, at);
+            if let Some((ending, index)) = ending.zip(self.kinds.iter().position(|kind| *kind == rollout.kind)) {
+                self.totals[index].add(&ending);
+            }
+            (Some(Report { latest_run: history.latest_run(), ..report }), recheck_at)
+        };
         report.iter().for_each(|report| log_change(entry.report.as_ref().map(|it| it.phase), report, is_event));
         entry.report = report.map(Arc::new);
         entry.recheck_at = recheck_at;

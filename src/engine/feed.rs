@@ -1,7 +1,8 @@
 //! What a source has to deliver, worked out from the inputs of the chosen kinds.
 
+use super::Selection;
 use crate::{
-    model::{Input, Kind, Need, Query, Resource},
+    model::{Input, Kind, Need, Query, Reported, Resource},
     store::Scope,
 };
 
@@ -20,29 +21,43 @@ pub struct Feed {
     pub excluded: Vec<String>,
     /// Nothing is blind without it.
     pub is_optional: bool,
+    /// It is optional only until it has been listed once.
+    pub is_unasked: bool,
 }
 
 impl Feed {
     /// Inputs share a feed when they ask for the same objects. No namespaces means the whole cluster.
-    pub(super) fn plan(kinds: &[&'static Kind], namespaces: &[String]) -> Vec<Self> {
+    pub(super) fn plan(Selection { kinds, namespaces, passes_over_forbidden, .. }: &Selection) -> Vec<Self> {
         let mut feeds: Vec<Self> = Vec::new();
-        for &Input { resource, query, need, crosses_namespaces, .. } in kinds.iter().flat_map(|kind| kind.inputs) {
+        let inputs = kinds.iter().flat_map(|kind| kind.inputs.iter().map(|input| (kind.reported, input)));
+        for (reported, &Input { resource, query, need, crosses_namespaces, .. }) in inputs {
             let is_narrowed = resource.namespaced && !namespaces.is_empty() && query.namespace.is_none();
             let named = namespaces.iter().filter(|_| is_narrowed).map(|namespace| (Some(namespace.clone()), &[][..]));
             let rest = if is_narrowed {
-                crosses_namespaces.then_some((None, namespaces))
+                crosses_namespaces.then_some((None, &namespaces[..]))
             } else {
                 Some((query.namespace.map(str::to_owned), &[][..]))
             };
             for (namespace, excluded) in named.chain(rest) {
                 // Someone who names namespaces may have a Role in each, and no more.
                 let is_optional = need == Need::Optional || !excluded.is_empty();
+                let is_unasked = !is_optional && *passes_over_forbidden && reported == Reported::WherePermitted;
+                let is_optional = is_optional || is_unasked;
                 let is_same =
                     |feed: &&mut Self| feed.resource == resource && feed.query == query && feed.namespace == namespace;
                 if let Some(feed) = feeds.iter_mut().find(is_same) {
                     feed.is_optional &= is_optional;
+                    feed.is_unasked |= is_unasked;
                 } else if let Ok(id) = feeds.len().try_into().map(FeedId) {
-                    feeds.push(Self { id, resource, query, namespace, excluded: excluded.to_vec(), is_optional });
+                    feeds.push(Self {
+                        id,
+                        resource,
+                        query,
+                        namespace,
+                        excluded: excluded.to_vec(),
+                        is_optional,
+                        is_unasked,
+                    });
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Feed, FeedId, Health, Settings};
 use crate::{
-    model::{Input, Kind, Need, Resource, Rollout, Time},
+    model::{Input, Kind, Need, Reported, Resource, Rollout, Time},
     store::ObjectCounts,
 };
 
@@ -121,6 +121,7 @@ impl Feeds {
             (status.health, status.failure, status.interrupted_at) = (health, None, None);
             (status.last_contact, status.quiet_since) = (Some(now), now);
             status.answered |= health != Health::Syncing;
+            status.feed.is_optional &= !(status.feed.is_unasked && health == Health::Synced);
         });
     }
 
@@ -188,6 +189,13 @@ impl Feeds {
         self.of_input(input).map(|status| status.health).max().unwrap_or(Health::Absent)
     }
 
+    /// Nobody asked for the kind, and the role has never allowed all that it needs.
+    pub fn is_passed_over(&self, kind: &Kind) -> bool {
+        let is_refused = |it: &FeedStatus| it.feed.is_unasked && it.feed.is_optional && it.health == Health::Forbidden;
+        kind.reported == Reported::WherePermitted
+            && self.statuses.iter().any(|it| is_refused(it) && it.feed.serves_kind(kind))
+    }
+
     /// An object from another namespace is no rollout, even if it was read as a target.
     pub fn is_in_scope(&self, rollout: &Rollout) -> bool {
         let namespace = rollout.header.name.namespace();
@@ -219,7 +227,7 @@ impl Feeds {
             let installed = anchors.all(|anchor| self.health_of(*anchor) > Health::NotInDump);
             for &input @ Input { resource, need, .. } in kind.inputs {
                 let health = if installed { self.health_of(input) } else { Health::Absent };
-                let is_optional = need == Need::Optional;
+                let is_optional = need == Need::Optional || self.is_passed_over(kind);
                 match reports.iter_mut().find(|known| known.system == kind.system && known.resource == resource) {
                     Some(known) => {
                         known.health = known.health.max(health);

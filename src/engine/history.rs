@@ -24,6 +24,8 @@ pub(super) struct History {
     last_observed_generation: Option<i64>,
     /// Work on this spec was seen before the present hold.
     has_worked: bool,
+    /// When a new revision last came and left the clock alone.
+    pub renewed: Option<Time>,
     pub was_stalled: bool,
     pub was_blind: bool,
 }
@@ -109,14 +111,17 @@ impl History {
             _ => {}
         }
         let progressed = match (&rollout.targets, &mut self.targets) {
-            (Targets::Named(targets), TargetHistory::Named(history)) => {
-                history.observe(targets, rollout.error.is_some(), new_spec, self.clock.started.unwrap_or(now), now)
+            (Targets::Named(_), TargetHistory::Named(history)) => {
+                history.observe(rollout, new_spec, self.clock.started.unwrap_or(now), now)
             }
             (Targets::Counted(counts), TargetHistory::Counted(history)) => {
                 history.observe(counts, rollout.backlog, afresh, now)
             }
             _ => false,
         };
+        let keeps_clock = matches!(&self.targets, TargetHistory::Named(history) if history.has_missed_a_revision());
+        self.renewed = (new_spec && keeps_clock).then_some(now).or(self.renewed);
+        let new_spec = new_spec && !keeps_clock;
         if let TargetHistory::Named(history) = &mut self.targets {
             if afresh || activity == Activity::Done {
                 history.end_stretch();

@@ -46,6 +46,8 @@ pub struct Report {
     pub observed_generation: Option<i64>,
     pub max_concurrent: Option<u64>,
     pub clock: Clock,
+    /// When a new revision came and left the clock alone, since the last progress.
+    pub renewed: Option<Time>,
     /// The latest run that completed.
     pub latest_run: Span,
     pub deadline: Option<Duration>,
@@ -90,7 +92,7 @@ impl Report {
 
     /// The managed cluster that one of its targets is, or is in.
     pub fn cluster_of(&self, target: &Target) -> Option<Name> {
-        self.cluster.as_ref().or(self.kind.targets_are_clusters.then_some(&target.name)).map(Name::as_cluster)
+        self.cluster.as_ref().map(Name::as_cluster).or_else(|| target.own_cluster(self.kind))
     }
 
     pub fn generation_lag(&self) -> Option<i64> {
@@ -137,6 +139,7 @@ impl Report {
             observed_generation: None,
             max_concurrent: None,
             clock: Clock::default(),
+            renewed: None,
             latest_run: Span::default(),
             cluster: rollout.cluster.clone(),
             clusters: ClusterStandings::default(),
@@ -206,6 +209,7 @@ impl Report {
             observed_generation,
             max_concurrent: rollout.max_concurrent,
             clock,
+            renewed: history.renewed.filter(|at| Some(*at) > clock.last_progress),
             clusters: ClusterStandings::count(rollout, counts, false)
                 .with_blockers(rollout, history, phase, is_lagging),
             cause: is_unfinished.then(|| Cause::of(rollout, is_lagging, &unseen)),

@@ -1,7 +1,7 @@
 //! Which kinds to report, from the names that a user typed.
 
 use crate::{
-    model::{Kind, find_kind, suggest, system_names},
+    model::{Kind, Reported, find_kind, suggest, system_names},
     systems::System,
 };
 
@@ -10,6 +10,10 @@ pub struct Selection {
     pub kinds: Vec<&'static Kind>,
     /// Empty for the whole cluster.
     pub namespaces: Vec<String>,
+    /// Also the rollouts that are targets of another, since one of them may have been named.
+    pub includes_parts: bool,
+    /// Nobody asked for the kinds that are [`Reported::WherePermitted`].
+    pub passes_over_forbidden: bool,
 }
 
 impl Selection {
@@ -20,7 +24,7 @@ impl Selection {
             kinds.retain(|earlier| !earlier.answers_to(kind.name) && !earlier.answers_to(kind.plural));
             kinds.push(kind);
         }
-        Self { kinds, namespaces: Vec::new() }
+        Self { kinds, namespaces: Vec::new(), includes_parts: false, passes_over_forbidden: false }
     }
 
     /// What `--systems`, `--kinds` and `--namespace` all allow. An empty list allows everything.
@@ -54,5 +58,12 @@ impl Selection {
         selection.namespaces.sort_unstable();
         selection.namespaces.dedup();
         Ok(selection)
+    }
+
+    /// Without the kinds that are reported only on request, unless `--kinds` has chosen.
+    #[must_use]
+    pub fn unless_named(mut self, kinds: &[String]) -> Self {
+        self.kinds.retain(|kind| kind.reported != Reported::OnRequest || !kinds.is_empty());
+        self
     }
 }

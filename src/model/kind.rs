@@ -17,6 +17,16 @@ impl Pace {
     pub const MACHINES: Self = Self { deadline: Duration::from_hours(2), settle: Duration::from_secs(60) };
 }
 
+/// What becomes of a kind that no flag names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reported {
+    Always,
+    /// It is newer than some users' roles, so a server passes over it while it has never been allowed to read it.
+    WherePermitted,
+    /// It can have thousands of rollouts, most of which are targets of another.
+    OnRequest,
+}
+
 /// A kind of rollout, and what must be watched to judge it.
 #[derive(Debug)]
 pub struct Kind {
@@ -28,6 +38,9 @@ pub struct Kind {
     pub namespaced: bool,
     /// Each rollout is an object of its first anchor. Otherwise the exporter makes them up.
     pub has_objects: bool,
+    /// Its rollouts name the commit, chart or release that they deliver.
+    pub has_versions: bool,
+    pub reported: Reported,
     pub pace: Pace,
     /// A rollout can need one of them less than its kind says.
     pub inputs: &'static [Input],

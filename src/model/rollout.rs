@@ -116,11 +116,23 @@ impl Fault {
 pub struct Versions {
     desired: CompactString,
     last_completed: CompactString,
+    /// What the desired version was built from.
+    origin: Option<Message>,
 }
 
 impl Versions {
     pub fn new(desired: &str, last_completed: &str) -> Self {
-        Self { desired: clean_name(desired).into(), last_completed: clean_name(last_completed).into() }
+        Self { desired: clean_name(desired).into(), last_completed: clean_name(last_completed).into(), origin: None }
+    }
+
+    #[must_use]
+    pub fn also_known_as(self, origin: Option<&Message>) -> Self {
+        Self { origin: origin.cloned(), ..self }
+    }
+
+    /// Of what is desired. Several sources have one each.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.desired.split(',').chain(self.origin.as_ref().map(Message::as_str))
     }
 
     pub fn desired(&self) -> &str {
@@ -163,6 +175,11 @@ pub struct Rollout {
     pub observed: Option<Observed>,
     /// Changes with a new spec, and not with replicas, budgets or limits. A change restarts the clock.
     pub revision: u64,
+    /// New revisions come whether or not anyone is mending it, so they leave the clock alone while a target has
+    /// missed an earlier one.
+    pub follows_commits: bool,
+    /// It is a target of another rollout, and is reported only when it is asked for by name.
+    pub is_part: bool,
     pub max_concurrent: Option<u64>,
     pub versions: Option<Versions>,
     pub outdated: Option<Outdated>,
@@ -205,6 +222,8 @@ impl Rollout {
             obstacles: Vec::new(),
             observed: None,
             revision: 0,
+            follows_commits: false,
+            is_part: false,
             max_concurrent: None,
             versions: None,
             outdated: None,

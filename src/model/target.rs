@@ -1,4 +1,4 @@
-use super::{AsReason, CommonReason, Message, Name, State, Time};
+use super::{AsReason, CommonReason, Kind, Message, Name, State, Time};
 
 /// One cluster, node or operator that should run a rollout's spec.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +9,10 @@ pub struct Target {
     /// When it entered this state, where an object says so. It may err late, never early.
     pub since: Option<Time>,
     pub message: Option<Message>,
+    /// The managed cluster that it is in, where that differs from one target of a rollout to the next.
+    pub cluster: Option<Name>,
+    /// The commit or version that it has.
+    pub revision: Option<Message>,
     /// What is in its way, in our own words and the names of objects. Targets that share it are counted together.
     pub blocked_by: Option<Message>,
     /// The node whose pods have to go before it can move on.
@@ -45,6 +49,8 @@ impl Target {
             reason: reason.as_str(),
             since: None,
             message: None,
+            cluster: None,
+            revision: None,
             blocked_by: None,
             drain: None,
             blocking_pods: Vec::new(),
@@ -75,6 +81,21 @@ impl Target {
     #[must_use]
     pub fn saying(self, message: Option<&Message>) -> Self {
         Self { message: message.cloned(), ..self }
+    }
+
+    #[must_use]
+    pub fn in_cluster(self, cluster: Option<&Name>) -> Self {
+        Self { cluster: cluster.cloned(), ..self }
+    }
+
+    #[must_use]
+    pub fn at_revision(self, revision: Option<&Message>) -> Self {
+        Self { revision: revision.cloned(), ..self }
+    }
+
+    /// The managed cluster that it is or is in, unless its whole rollout is in one.
+    pub fn own_cluster(&self, kind: &Kind) -> Option<Name> {
+        self.cluster.clone().or_else(|| kind.targets_are_clusters.then(|| self.name.as_cluster()))
     }
 
     /// Anyone may read this, so it must hold no text of upstream's.

@@ -14,7 +14,7 @@ mod target;
 use self::{chart::ChartReader, cluster::ClusterReader, release::ReleaseReader};
 use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Reported, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
@@ -36,6 +36,8 @@ static HELM_CHART_PROXY: Kind = Kind {
     group: CHART_PROXIES.group,
     namespaced: true,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::SOFTWARE,
     inputs: &[
         Input::new(&CHART_PROXIES, Need::Anchor),

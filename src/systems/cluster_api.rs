@@ -26,7 +26,7 @@ use self::{
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Reported, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
     wire::Meta,
 };
@@ -54,6 +54,8 @@ static DEPLOYMENT: Kind = Kind {
     group: DEPLOYMENTS.group,
     namespaced: true,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::MACHINES,
     inputs: &[
         Input::new(&DEPLOYMENTS, Need::Anchor),

@@ -12,7 +12,7 @@ mod unready;
 use self::{bundle::BundleReader, deployment::DeploymentReader, git_repo::GitRepoReader};
 use super::{Options, System, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Reported, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
@@ -55,6 +55,8 @@ static BUNDLE: Kind = Kind {
     group: BUNDLES.group,
     namespaced: true,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::SOFTWARE,
     inputs: &[
         Input::new(&BUNDLES, Need::Anchor),

@@ -5,7 +5,6 @@
 
 mod budget;
 mod claim;
-pub mod cron;
 mod dating;
 mod demo;
 mod event;
@@ -22,7 +21,7 @@ pub use node_class::NODE_CLASSES;
 use self::{claim::ClaimReader, event::EventReader, node::NodeReader, node_class::NodeClassReader, pool::PoolReader};
 use super::{System, demo::DemoFleet, node::NODES};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Query, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Query, Reported, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
     wire::Meta,
 };
@@ -44,6 +43,8 @@ static NODE_POOL: Kind = Kind {
     group: GROUP,
     namespaced: false,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::MACHINES,
     inputs: &[
         Input::new(&NODE_POOLS, Need::Anchor),

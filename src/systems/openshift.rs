@@ -21,7 +21,7 @@ use self::{
 };
 use super::{System, demo::DemoFleet, node::NODES};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Query, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Query, Reported, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
@@ -42,6 +42,8 @@ pub(super) static CLUSTER_VERSION: Kind = Kind {
     group: CLUSTER_VERSIONS.group,
     namespaced: false,
     has_objects: true,
+    has_versions: true,
+    reported: Reported::Always,
     pace: Pace { deadline: Duration::from_hours(1), ..Pace::SOFTWARE },
     inputs: &[Input::new(&CLUSTER_VERSIONS, Need::Anchor), Input::new(&CLUSTER_OPERATORS, Need::Required)],
     target_noun: "operator",
@@ -54,6 +56,8 @@ pub(super) static POOL: Kind = Kind {
     plural: POOLS.plural,
     group: POOLS.group,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::MACHINES,
     inputs: &[
         Input::new(&POOLS, Need::Anchor),

@@ -16,7 +16,7 @@ use self::{
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Reported, Resource, Rollout, Time},
     store::{Sink, Table},
 };
 
@@ -40,6 +40,8 @@ static CLUSTER_IMPORT: Kind = Kind {
     group: MANAGEMENT_CLUSTERS.group,
     namespaced: false,
     has_objects: false,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::SOFTWARE,
     inputs: &[
         Input::new(&MANAGEMENT_CLUSTERS, Need::Anchor),

@@ -33,7 +33,7 @@ use self::{
 };
 use super::{System, capi_cluster::CAPI_CLUSTERS, demo::DemoFleet};
 use crate::{
-    model::{Id, Input, Kind, Need, Pace, Resource, Rollout, Time},
+    model::{Id, Input, Kind, Need, Pace, Reported, Resource, Rollout, Time},
     store::{Sink, Table, Unreadable},
 };
 
@@ -69,6 +69,8 @@ static CLUSTER_PROFILE: Kind = Kind {
     group: GROUP,
     namespaced: false,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::SOFTWARE,
     inputs: &inputs(&CLUSTER_PROFILES, &PROFILES),
     target_noun: "cluster",

@@ -84,9 +84,9 @@ impl ClusterList {
         for report in snapshot.rollouts.iter().filter(|report| keep(report)) {
             if let Some((cluster, counts)) = report.cluster.as_ref().zip(report.counts) {
                 sums.entry(cluster.as_cluster()).or_default().0.merge(&counts);
-            } else if report.kind.targets_are_clusters {
-                for target in targets_of(report) {
-                    sums.entry(target.name.as_cluster()).or_default().0.add(target.state, target.is_up_to_date(), 1);
+            } else {
+                for (cluster, target) in targets_of(report).iter().filter_map(|it| Some((report.cluster_of(it)?, it))) {
+                    sums.entry(cluster).or_default().0.add(target.state, target.is_up_to_date(), 1);
                 }
             }
             for cluster in &report.clusters.blocking {
@@ -150,7 +150,8 @@ impl TargetSearch {
         for report in reports {
             let is_in_it = report.cluster.as_ref().is_some_and(is_wanted);
             let mut targets = targets_of(report);
-            targets.retain(|target| is_in_it || is_wanted(&target.name));
+            targets
+                .retain(|target| is_in_it || is_wanted(&target.name) || target.cluster.as_ref().is_some_and(is_wanted));
             if is_in_it || !targets.is_empty() {
                 messages_withheld |=
                     audience.misses(targets.iter().filter_map(|it| it.message.as_ref()).chain(messages(report)));

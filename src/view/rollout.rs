@@ -138,6 +138,8 @@ pub struct Target {
     /// The name of the managed cluster that it is, or is in.
     pub cluster: Option<String>,
     pub cluster_namespace: Option<String>,
+    /// The commit or version that it has, where the system has those.
+    pub revision: Option<String>,
     pub state: State,
     /// From the fixed list on the page of the rollout's system.
     pub reason: Cow<'static, str>,
@@ -214,6 +216,7 @@ impl Target {
             identity: (&target.name).into(),
             cluster: cluster.map(|cluster| cluster.name().to_owned()),
             cluster_namespace: cluster.and_then(|cluster| unless_empty(cluster.namespace())),
+            revision: audience.text(target.revision.as_ref()),
             state: target.state,
             reason: target.reason.into(),
             up_to_date: target.is_up_to_date(),

@@ -3,6 +3,7 @@
 mod harness;
 
 mod alerts;
+mod argo_cd;
 mod caaph;
 mod cluster_api;
 mod commands;
@@ -14,6 +15,7 @@ mod drains;
 mod dumps;
 mod faults;
 mod fleet;
+mod flux;
 mod inputs;
 mod karpenter;
 mod openshift;

@@ -2,8 +2,8 @@
 
 use rollout_exporter::{
     model::{
-        Dates, DrainStage, Fault, Header, Id, Input, Kind, Name, Need, Pace, Phase, Resource, Rollout, State, Target,
-        Targets, Time, digest,
+        Dates, DrainStage, Fault, Header, Id, Input, Kind, Name, Need, Pace, Phase, Reported, Resource, Rollout, State,
+        Target, Targets, Time, digest,
     },
     store::{Reader, Sink, Table},
     systems::System,
@@ -23,6 +23,8 @@ static SCRIPT: Kind = Kind {
     group: "test",
     namespaced: false,
     has_objects: true,
+    has_versions: false,
+    reported: Reported::Always,
     pace: Pace::SOFTWARE,
     inputs: &[Input::new(&SCRIPTS, Need::Anchor)],
     target_noun: "target",

@@ -8,10 +8,12 @@ mod player;
 mod restart;
 mod timeline;
 
+mod argo_cd;
 mod caaph;
 mod cluster_api;
 mod custom_kinds;
 mod fleet;
+mod flux;
 mod karpenter;
 mod openshift;
 mod rancher;
@@ -24,11 +26,13 @@ use rollout_exporter::systems;
 use self::timeline::{Script, Step, Timeline};
 
 /// By the name of their golden file.
-const SYSTEMS: [(&str, &[Script]); 8] = [
+const SYSTEMS: [(&str, &[Script]); 10] = [
+    ("argo-cd", argo_cd::SCRIPTS),
     ("caaph", caaph::SCRIPTS),
     ("cluster-api", cluster_api::SCRIPTS),
     ("custom-kinds", custom_kinds::SCRIPTS),
     ("fleet", fleet::SCRIPTS),
+    ("flux", flux::SCRIPTS),
     ("karpenter", karpenter::SCRIPTS),
     ("openshift", openshift::SCRIPTS),
     ("rancher", rancher::SCRIPTS),

@@ -17,17 +17,21 @@ imagePullSecrets: []
 
 # The systems to report. The role may list and watch just what these need.
 # A system that is on but not installed costs nothing; one that is off raises no alert.
+# Left null, a system is on if the chart makes the role, so that an upgrade does not outgrow a role of your own.
 systems:
+  argo-cd: null
   caaph: true
   cluster-api: true
   fleet: true
+  flux: null
   karpenter: true
   openshift: true
   # Rancher's cluster objects can hold credentials for the clusters that it manages. The exporter
   # keeps none of them, but whoever has its token can read them.
   rancher: false
   sveltos: true
-# Narrows those systems to these kinds, such as [NodePool, ClusterProfile].
+# Narrows those systems to these kinds, such as [NodePool, ClusterProfile]. Application and HelmRelease are
+# reported only when they are listed.
 kinds: []
 # Reads only these namespaces, with a Role in each. Kinds that need a cluster-wide read are left out.
 namespaces: []

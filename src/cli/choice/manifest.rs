@@ -27,7 +27,7 @@ pub struct Manifest {
 /// Passes over the objects that are no rollout, or that `--systems` or `--kinds` leaves out.
 pub fn read(paths: &[PathBuf], inputs: &Inputs) -> Result<Vec<Arc<Manifest>>> {
     let systems = inputs.available_systems()?;
-    let (known, scope) = (Selection::everything(&systems).kinds, inputs.selection(&systems)?);
+    let (known, scope) = (Selection::everything(&systems).kinds, inputs.scope(&systems)?);
     let is_cut_by_namespace = |kind: &Kind| !scope.namespaces.is_empty() && !kind.fits_in_a_namespace();
     let kinds = known.iter().filter(|kind| scope.kinds.contains(kind) || is_cut_by_namespace(kind));
     let kinds = Vec::from_iter(kinds.filter_map(|kind| Some((*kind, kind.own_resource()?))));

@@ -13,6 +13,7 @@ const RETRY_GAP: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Applied {
+    asked: Option<Instant>,
     /// The uid and generation that were compared, and the path that differed.
     compared: Option<(u64, Option<i64>, Option<String>)>,
     failed: Option<(Instant, String)>,
@@ -21,13 +22,18 @@ pub struct Applied {
 impl Applied {
     /// Gets the object once for each generation. Returns what is still awaited.
     pub async fn check(&mut self, cluster: &Cluster, manifest: &Manifest, report: &Report) -> Result<Option<String>> {
-        let is_known =
-            self.compared.as_ref().is_some_and(|(uid, of, _)| *uid == report.uid && *of >= report.generation);
+        // Where the generation says nothing, an object that differs is got again and again.
+        let is_due = report.generation.is_none() && self.asked.is_none_or(|at| at.elapsed() > RETRY_GAP);
+        let is_known = self.compared.as_ref().is_some_and(|(uid, of, difference)| {
+            *uid == report.uid && *of >= report.generation && !(is_due && difference.is_some())
+        });
         let may_retry = self.failed.as_ref().is_none_or(|(at, _)| at.elapsed() > RETRY_GAP);
         if !is_known && may_retry && !report.interrupted {
-            (self.compared, self.failed) = (None, None);
+            (self.compared, self.failed, self.asked) = (None, None, Some(Instant::now()));
             match self.compare(cluster, manifest, &report.name).await? {
-                Ok((generation, difference)) => self.compared = Some((report.uid, generation, difference)),
+                Ok((generation, difference)) => {
+                    self.compared = Some((report.uid, report.generation.and(generation), difference))
+                }
                 Err(why) => self.failed = Some((Instant::now(), why)),
             }
         }

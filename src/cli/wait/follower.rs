@@ -10,6 +10,7 @@ use super::{
     gate::{Gate, Outcome, Reading},
     goal::Goal,
     patience::Patience,
+    revision::Revision,
 };
 use crate::{
     cli::choice::{self, Manifest, Watch},
@@ -22,6 +23,7 @@ use crate::{
 pub struct Follower {
     pub watch: Watch,
     pub goal: Goal,
+    revision: Option<Revision>,
     /// As of the last look.
     pub snapshot: Snapshot,
     members: BTreeMap<String, Member>,
@@ -61,8 +63,8 @@ impl Sighting {
 }
 
 impl Follower {
-    pub fn new(watch: Watch, goal: Goal) -> Self {
-        Self { snapshot: watch.pipeline.snapshot(), watch, goal, members: BTreeMap::new(), notes: Vec::new() }
+    pub fn new(watch: Watch, goal: Goal, revision: Option<Revision>) -> Self {
+        Self { snapshot: watch.pipeline.snapshot(), watch, goal, revision, members: BTreeMap::new(), notes: Vec::new() }
     }
 
     pub fn members(&self) -> impl Iterator<Item = &Member> + Clone {
@@ -155,10 +157,15 @@ impl Follower {
             }
         }
         let counting = member.report.as_deref().filter(|_| member.awaits.is_none());
-        let reading = counting.map(|report| Reading::new(report, goal.verdict(report, at), goal.settle(report)));
+        let other_revision = counting.filter(|report| report.kind.has_versions && !report.is_blind());
+        let other_revision = other_revision.and_then(|report| self.revision.as_ref()?.awaited_by(report));
+        // A source that cannot be fetched will never bring the revision, so that alone can still end the wait.
+        let reading = counting.filter(|report| other_revision.is_none() || report.error.is_some());
+        let reading = reading.map(|report| Reading::new(report, goal.verdict(report, at), goal.settle(report)));
         member.outcome = member.gate.observe(reading, Instant::now());
         member.is_hopeless =
             member.patience.has_run_out(counting, &self.snapshot.feeds, Instant::now()) && member.outcome.is_none();
+        member.awaits = member.awaits.take().or(other_revision);
         member.await_edits(&self.snapshot);
         Ok(())
     }

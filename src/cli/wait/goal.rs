@@ -68,11 +68,17 @@ impl Goal {
             _ if self.share.map_or(report.phase == Phase::Complete, |share| share.is_met(report)) => Verdict::Passed,
             _ if is_current && has_failed(report, now.minus(self.settle(report))) => Verdict::TargetFailed,
             _ if is_current && report.error.is_some() => Verdict::Error,
-            Phase::Stalled => Verdict::Stalled,
+            Phase::Stalled if !may_be_fixed(report, now) => Verdict::Stalled,
             Phase::Held => Verdict::Held,
             _ => Verdict::Open,
         }
     }
+}
+
+/// A stall outlasts a new commit, which still gets its own deadline here unless it fails too.
+fn may_be_fixed(report: &Report, now: Time) -> bool {
+    let has_failure = report.error.is_some() || report.counts.is_some_and(|counts| counts[State::Failed] > 0);
+    !has_failure && report.renewed.zip(report.deadline).is_some_and(|(at, deadline)| now <= at.plus(deadline))
 }
 
 /// Whether a target has been failing since `by`, through any retries, and not since before this spec's work began.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Id, IdMap, IdSet, State, Target, Time};
+use crate::model::{Id, IdMap, IdSet, Message, Rollout, State, Target, Time, digest};
 
 /// Targets that appear this close together belong to one change, not to a stream of newcomers.
 const COHORT: Duration = Duration::from_secs(60);
@@ -32,6 +32,10 @@ struct Record {
     has_had_work: bool,
     /// When it joined, if that was during this stretch of work.
     joined: Option<Time>,
+    /// A hash of the revision that it has.
+    revision: u64,
+    /// It had work when a new revision came, and has got nowhere since.
+    missed_a_revision: bool,
 }
 
 impl Record {
@@ -42,7 +46,8 @@ impl Record {
 
 impl NamedHistory {
     /// Returns whether any target made progress. The present stretch of work began at `start`.
-    pub fn observe(&mut self, targets: &[Target], has_error: bool, new_spec: bool, start: Time, now: Time) -> bool {
+    pub fn observe(&mut self, rollout: &Rollout, new_spec: bool, start: Time, now: Time) -> bool {
+        let (targets, has_error, mut has_moved) = (rollout.named_targets(), rollout.error.is_some(), false);
         let mut before = std::mem::take(&mut self.records);
         let mut finished = Vec::new();
         for target in targets {
@@ -52,7 +57,15 @@ impl NamedHistory {
                 finished.extend(old.filter(|old| old.outdated).map(|old| (id, old)));
             }
             if target.state != State::Updated {
-                let record = self.record(target, old, new_spec, now);
+                let mut record = self.record(target, old, new_spec && !rollout.follows_commits, now);
+                if let Some(old) =
+                    old.filter(|old| rollout.follows_commits && old.state.is_work() && record.state.is_work())
+                {
+                    // Commits can come faster than a healthy target applies them.
+                    let moved = old.revision != record.revision && record.failing_since.is_none();
+                    (has_moved, record.missed_a_revision) =
+                        (has_moved || moved, !moved && (new_spec || old.missed_a_revision));
+                }
                 self.records.insert(id, record);
             }
         }
@@ -71,7 +84,12 @@ impl NamedHistory {
         let progressed = self.counted.len() > counted_before;
         // Bounds the set when targets come and go during a stall.
         self.counted.retain(|id| self.known.binary_search(id).is_ok());
-        progressed
+        let is_hidden = |record: &Record| record.missed_a_revision && record.failing_since.is_some();
+        (progressed || has_moved) && !self.records.values().any(is_hidden)
+    }
+
+    pub fn has_missed_a_revision(&self) -> bool {
+        self.records.values().any(|record| record.missed_a_revision)
     }
 
     fn record(&self, target: &Target, old: Option<Record>, new_spec: bool, now: Time) -> Record {
@@ -93,6 +111,8 @@ impl NamedHistory {
             outdated,
             has_had_work: old.is_some_and(|old| old.has_had_work),
             joined: if is_new { Some(now) } else { old.and_then(|old| old.joined) },
+            revision: digest(target.revision.as_ref().map(Message::as_str)),
+            missed_a_revision: false,
         }
     }
 

@@ -214,6 +214,7 @@ const targetWords = (target) => [
   fullName(target),
   target.state,
   target.cluster,
+  target.revision,
   target.reason,
   target.blockedBy,
   target.message,
@@ -415,7 +416,7 @@ function detailView({ at, messagesWithheld, rollout, targets }) {
       cells: (target) => [
         targetName(target),
         keyed(target.state, target.state),
-        h("div", ...explanation(target)),
+        h("div", ...explanation(target), target.revision && h("small", `At ${target.revision}`)),
         ago(target.since, at) || "–",
       ],
     }),

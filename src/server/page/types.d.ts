@@ -47,6 +47,7 @@ interface Rollout extends Identity {
 interface Target extends Identity, Fault {
   cluster?: string;
   clusterNamespace?: string;
+  revision?: string;
   state: State;
   since?: string;
   blockingPods?: Identity[];

@@ -150,7 +150,8 @@ impl Visitor for Files<'_, '_> {
         // A log holds objects as they once were, if at all.
         let is_dump = is_named_by_user || is_named_as_data(path) || extension(path) != "log" && opens_an_object(&head);
         let mut pass = Pass::new(self.catalog, entry, text.format(), kindless, implied.clone(), self.limits);
-        let outcome = if is_dump { text.split(&mut |part, line| pass.take(part, line)) } else { Ok(drop(text)) };
+        let outcome =
+            is_dump.then_some(text).map_or(Ok(()), |text| text.split(&mut |part, line| pass.take(part, line)));
         self.kindless = Some(pass.finish());
         if self.catalog.sightings() > before.0 {
             self.modified = self.modified.max(entry.modified);

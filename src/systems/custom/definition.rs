@@ -7,7 +7,7 @@ use super::{
     predicate::{Test, View, Whose},
     word::{Camel, Group, LabelKey, Slug},
 };
-use crate::model::{Input, Kind, Need, Pace, Query, Resource};
+use crate::model::{Input, Kind, Need, Pace, Query, Reported, Resource};
 
 pub struct Definition {
     pub kind: &'static Kind,
@@ -48,6 +48,8 @@ impl Definition {
             group: resource.group,
             namespaced: resource.namespaced,
             has_objects: true,
+            has_versions: false,
+            reported: Reported::Always,
             pace: Pace::SOFTWARE,
             inputs: [Input::new(resource, Need::Anchor)].into_iter().chain(child_input).collect::<Vec<_>>().leak(),
             target_noun: "target",

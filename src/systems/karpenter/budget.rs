@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::cron::Schedule;
 use crate::{
     model::{Message, Time},
+    systems::cron::Schedule,
     wire::{IntOrString, Text, parse_go_duration},
 };
 

@@ -16,7 +16,9 @@ use super::{
     invoke,
 };
 use crate::{
+    argo_cd::fixtures as argo_cd,
     custom_kinds::fixtures::{children_of, define, file_of},
+    flux::fixtures as flux,
     harness::{ControlPlane, Exporter, World, edit, minutes},
     sveltos::fixtures::{NAMESPACE, profile, spec},
 };
@@ -63,6 +65,16 @@ pub fn conflict(loser_is_namespaced: bool) -> Objects {
     objects
 }
 
+fn outside_the_demo() -> Objects {
+    let now = World::start_time();
+    let application = argo_cd::application("alone", 2, argo_cd::Stage::Done, now);
+    vec![
+        (&systems::argo_cd::APPLICATIONS, edit(&application, json!({"metadata": {"ownerReferences": null}}))),
+        (&systems::flux::OCI_REPOSITORIES, flux::source(2, now)),
+        (&systems::flux::RELEASES, flux::release(2, flux::Stage::Failed, now)),
+    ]
+}
+
 #[test]
 fn every_rollout_reads_the_same_by_name_as_in_the_list() {
     let (file, definition, now) = (file_of(RELEASE), define(RELEASE), World::start_time());
@@ -71,14 +83,24 @@ fn every_rollout_reads_the_same_by_name_as_in_the_list() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut stage = DemoFleet::new(now.minus(minutes(rng.u64(..10))), now);
         systems::built_in().iter().for_each(|system| system.demo(&mut stage));
-        let mut objects =
-            [stage.objects, release(definition), conflict(true), conflict(false), clusters(&["c1"])].concat();
+        let mut objects = [
+            stage.objects,
+            outside_the_demo(),
+            release(definition),
+            conflict(true),
+            conflict(false),
+            clusters(&["c1"]),
+        ]
+        .concat();
         objects.retain(|_| seed == 0 || rng.u8(..8) > 0);
         let dump = Dump::of(&objects);
         let status = |subject: &str| {
             invoke(&format!("status {subject} -o json --config {} {}", file.path().display(), dump.flags())).json()
         };
-        for listed in status("")["rollouts"].as_array().unwrap() {
+        let lists = Vec::from_iter(
+            ["", "--kinds application,helmrelease"].into_iter().take(if seed == 0 { 2 } else { 1 }).map(status),
+        );
+        for listed in lists.iter().flat_map(|list| list["rollouts"].as_array().unwrap()) {
             let parts = ["kind", "namespace", "name"].map(|field| listed[field].as_str());
             let subject = parts.into_iter().flatten().collect::<Vec<_>>().join("/");
             assert_eq!(&status(&subject)["rollout"], listed, "seed {seed}");

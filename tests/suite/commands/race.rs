@@ -5,10 +5,12 @@ use rollout_exporter::{
     model::{Resource, Time},
     systems::{
         self,
+        argo_cd::{APPLICATION_SETS, APPLICATIONS},
         caaph::{CHART_PROXIES, RELEASE_PROXIES},
         capi_cluster::CAPI_CLUSTERS,
         cluster_api::{CONTROL_PLANES, DEPLOYMENTS, MACHINES},
         fleet::BUNDLES,
+        flux::{CHARTS, GIT_REPOSITORIES, KUSTOMIZATIONS, OCI_REPOSITORIES, RELEASES},
         karpenter::NODE_POOLS,
         openshift::{CLUSTER_OPERATORS, CLUSTER_VERSIONS, POOLS},
         sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES},
@@ -23,9 +25,11 @@ use super::{
     wait::hear,
 };
 use crate::{
+    argo_cd::fixtures as argo_cd,
     caaph::fixtures as caaph,
     cluster_api::fixtures::{Pool, Style},
     fleet::fixtures::bundle,
+    flux::fixtures as flux,
     harness::{ControlPlane, Process, edit, minutes},
     karpenter::fixtures as karpenter,
     openshift::fixtures as openshift,
@@ -38,7 +42,7 @@ const WITHOUT_A_SPEC: [&str; 2] = ["ClusterImport", "ClusterAgent"];
 /// A finished rollout at generation 1 or 2, with its own object first.
 type Finished = fn(u32, Time) -> Objects;
 
-const KINDS: [Finished; 9] = [
+const KINDS: [Finished; 14] = [
     cluster_profile,
     profile,
     node_pool,
@@ -48,6 +52,11 @@ const KINDS: [Finished; 9] = [
     |generation, now| machines(&DEPLOYMENTS, generation, now),
     |generation, now| machines(&CONTROL_PLANES, generation, now),
     |generation, _| vec![(&BUNDLES, bundle("shop", generation.into(), json!({"ready": 2}), 0))],
+    |generation, now| repository(&GIT_REPOSITORIES, generation, now),
+    |generation, now| repository(&OCI_REPOSITORIES, generation, now),
+    helm_release,
+    application_set,
+    |generation, now| application_set(generation + 2, now).split_off(1),
 ];
 
 fn cluster_profile(generation: u32, now: Time) -> Objects {
@@ -113,6 +122,27 @@ fn machines(resource: &'static Resource, generation: u32, now: Time) -> Objects 
         .collect()
 }
 
+fn repository(resource: &'static Resource, generation: u32, now: Time) -> Objects {
+    let source = edit(&flux::source(generation as u8, now), json!({"spec": {"ref": {"tag": generation.to_string()}}}));
+    let consumer = flux::kustomization(resource.plural, generation as u8, flux::Stage::Done, now);
+    let consumer = edit(&consumer, json!({"spec": {"sourceRef": {"kind": resource.kind}}}));
+    vec![(resource, observed(&source, generation)), (&KUSTOMIZATIONS, consumer)]
+}
+
+fn helm_release(generation: u32, now: Time) -> Objects {
+    let patch =
+        json!({"spec": {"values": {"replicas": generation}}, "status": {"lastAttemptedGeneration": generation}});
+    let release = observed(&edit(&flux::release(1, flux::Stage::Done, now), patch), generation);
+    vec![(&RELEASES, release), (&CHARTS, flux::chart(1, now))]
+}
+
+fn application_set(generation: u32, now: Time) -> Objects {
+    let pinned =
+        |object: Value| serde_json::from_str(&object.to_string().replace("main", &format!("v{generation}"))).unwrap();
+    let application = argo_cd::application("a", generation as u8, argo_cd::Stage::Done, now);
+    vec![(&APPLICATION_SETS, pinned(argo_cd::set())), (&APPLICATIONS, pinned(application))]
+}
+
 #[test]
 fn the_table_has_every_kind_with_a_spec() {
     let tested = KINDS.map(|finished| finished(1, Time::now())[0].0.kind);
@@ -130,7 +160,11 @@ fn no_kind_succeeds_on_the_previous_spec() {
             resources.push(resource);
         }
     }
-    control_plane.install(&resources);
+    // The fixtures of Argo CD and Flux have only the fields that are read, which their schemas would refuse.
+    let (partial, whole): (Vec<_>, Vec<_>) =
+        resources.into_iter().partition(|it| it.group.ends_with("fluxcd.io") || it.group == APPLICATIONS.group);
+    control_plane.install(&whole);
+    control_plane.install_stubs(&partial);
     let kubeconfig = control_plane.kubeconfig();
     for finished in KINDS {
         let before = finished(1, Time::now());

@@ -33,8 +33,9 @@ fn watched(manifests: &Manifests) -> BTreeSet<String> {
         let values = manifests.arguments().into_iter().filter_map(|argument| argument.strip_prefix(name));
         values.flat_map(|list| list.split(',')).map(str::to_owned).collect()
     };
-    let selection =
-        Selection::of(&systems::built_in(), &flag("--systems="), &flag("--kinds="), &flag("--namespace=")).unwrap();
+    let selection = Selection::of(&systems::built_in(), &flag("--systems="), &flag("--kinds="), &flag("--namespace="))
+        .unwrap()
+        .unless_named(&flag("--kinds="));
     let inputs = selection.kinds.iter().flat_map(|kind| kind.inputs);
     inputs
         .filter(|input| !input.is_sensitive && input.query.namespace.is_none())

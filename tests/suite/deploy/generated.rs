@@ -1,6 +1,6 @@
 use std::{fmt::Write, fs};
 
-use rollout_exporter::model::Resource;
+use rollout_exporter::model::{Reported, Resource};
 
 use super::*;
 use crate::harness::assert_current;
@@ -13,7 +13,8 @@ fn the_charts_list_of_kinds_and_the_plain_manifests_are_current() {
     let mut kinds = format!("# Generated from what the exporter watches. {REWRITE}\nkinds:\n");
     for kind in built_in_kinds() {
         let (name, system, fits) = (kind.name, kind.system, kind.fits_in_a_namespace());
-        writeln!(kinds, "  - name: {name}\n    system: {system}\n    fitsInANamespace: {fits}\n    resources:")
+        let rare = if kind.reported == Reported::OnRequest { "    onRequest: true\n" } else { "" };
+        writeln!(kinds, "  - name: {name}\n    system: {system}\n    fitsInANamespace: {fits}\n{rare}    resources:")
             .unwrap();
         for input in kind.inputs.iter().filter(|input| !input.is_sensitive) {
             let Resource { group, plural, namespaced, .. } = input.resource;

@@ -2,6 +2,8 @@ use std::{collections::BTreeSet, fs};
 
 use rollout_exporter::model::Resource;
 
+use rollout_exporter::model::Reported;
+
 use super::*;
 use crate::harness::{ControlPlane, Exporter, all_custom_resources, edit};
 
@@ -117,12 +119,15 @@ fn the_role_of_the_first_release_blinds_nothing() {
     for (karpenter, lacking) in [(true, ""), (false, "nodes")] {
         let values = json!({"fullnameOverride": format!("old-{karpenter}"), "systems": {"rancher": true, "karpenter": karpenter}});
         let mut text = Manifests::render("monitoring", &values).text;
+        // Without the flag, the systems that are newer than the role are not asked for either.
+        let (old, new) = if karpenter { ("--systems=.*", "--log.level=info") } else { ("argo-cd,|flux,", "") };
+        text = regex::Regex::new(old).unwrap().replace_all(&text, new).into_owned();
         for resource in built_in_kinds().iter().flat_map(|kind| kind.resources()) {
             if resource.plural == lacking || FIRST_ROLE.split(' ').all(|plural| plural != resource.plural) {
                 text = text.replace(&format!("{:?}", resource.plural), "\"nothing\"");
             }
         }
-        let mut expected = systems_where(|_| true, &[]);
+        let mut expected = systems_where(|kind| kind.reported == Reported::Always, &[]);
         expected.retain(|system| karpenter || system != "karpenter");
         assert_eq!(deploy(&control_plane, &Manifests::parse(text)), expected);
     }

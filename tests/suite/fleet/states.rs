@@ -159,7 +159,7 @@ fn agent_bundles_are_left_out_unless_asked_for() {
     let from_git =
         json!({"metadata": {"name": "fleet-agent-x", "labels": {"fleet.cattle.io/repo-name": "fleet-agent"}}});
     for include_agent_bundles in [false, true] {
-        let mut world = World::of(move || fleet::with(Options { include_agent_bundles }));
+        let mut world = World::of(move || fleet::with(Options { include_agent_bundles, ..Default::default() }));
         world.put(&BUNDLES, &agent);
         world.put(&BUNDLES, &edit(&agent, from_git.clone()));
         assert_eq!(world.find("Bundle", "fleet-default/fleet-agent-c1").is_some(), include_agent_bundles);

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use jiff::{Timestamp, tz::Offset};
-use rollout_exporter::systems::karpenter::cron::Schedule;
+use rollout_exporter::systems::cron::Schedule;
 
 /// `2026-06-01 12:00`, in UTC.
 fn unix(text: &str) -> i64 {

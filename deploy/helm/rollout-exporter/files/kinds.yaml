@@ -89,6 +89,34 @@ kinds:
       - {group: "controlplane.cluster.x-k8s.io", plural: kubeadmcontrolplanes, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: machines, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
+  - name: GitRepository
+    system: flux
+    fitsInANamespace: true
+    resources:
+      - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
+      - {group: "kustomize.toolkit.fluxcd.io", plural: kustomizations, namespaced: true}
+      - {group: "helm.toolkit.fluxcd.io", plural: helmreleases, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: helmcharts, namespaced: true}
+  - name: OCIRepository
+    system: flux
+    fitsInANamespace: true
+    resources:
+      - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
+      - {group: "kustomize.toolkit.fluxcd.io", plural: kustomizations, namespaced: true}
+      - {group: "helm.toolkit.fluxcd.io", plural: helmreleases, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: helmcharts, namespaced: true}
+  - name: HelmRelease
+    system: flux
+    fitsInANamespace: true
+    onRequest: true
+    resources:
+      - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
+      - {group: "kustomize.toolkit.fluxcd.io", plural: kustomizations, namespaced: true}
+      - {group: "helm.toolkit.fluxcd.io", plural: helmreleases, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: helmcharts, namespaced: true}
   - name: Bundle
     system: fleet
     fitsInANamespace: true
@@ -96,3 +124,17 @@ kinds:
       - {group: "fleet.cattle.io", plural: bundles, namespaced: true}
       - {group: "fleet.cattle.io", plural: bundledeployments, namespaced: true}
       - {group: "fleet.cattle.io", plural: gitrepos, namespaced: true}
+  - name: ApplicationSet
+    system: argo-cd
+    fitsInANamespace: true
+    resources:
+      - {group: "argoproj.io", plural: applicationsets, namespaced: true}
+      - {group: "argoproj.io", plural: applications, namespaced: true}
+      - {group: "argoproj.io", plural: appprojects, namespaced: true}
+  - name: Application
+    system: argo-cd
+    fitsInANamespace: true
+    onRequest: true
+    resources:
+      - {group: "argoproj.io", plural: applications, namespaced: true}
+      - {group: "argoproj.io", plural: appprojects, namespaced: true}

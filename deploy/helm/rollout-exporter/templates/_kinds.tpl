@@ -16,13 +16,17 @@ Both the arguments and the role are made from it, so they cannot disagree.
 */}}
 {{- define "rollout-exporter.selection" -}}
 {{- $candidates := list -}}
+{{- $off := list -}}
 {{- range (.Files.Get "files/kinds.yaml" | fromYaml).kinds -}}
-  {{- if get $.Values.systems .system }}{{ $candidates = append $candidates . }}{{ end -}}
+  {{- $on := get $.Values.systems .system -}}
+  {{- $on = kindIs "bool" $on | ternary $on $.Values.rbac.create -}}
+  {{- if not $on }}{{ $off = append $off .system }}{{ end -}}
+  {{- if and $on (or (not .onRequest) (has .name $.Values.kinds)) }}{{ $candidates = append $candidates . }}{{ end -}}
 {{- end -}}
 {{- $narrowed := not (empty .Values.kinds) -}}
 {{- range .Values.customKinds -}}
   {{- /* Naming this kind's system must not bring back a built-in one of the same name that is off. */ -}}
-  {{- $narrowed = or $narrowed (not (dig .system true $.Values.systems)) -}}
+  {{- $narrowed = or $narrowed (has .system $off) -}}
   {{- $resources := list -}}
   {{- $fits := true -}}
   {{- range list . .children | compact -}}

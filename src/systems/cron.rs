@@ -1,4 +1,4 @@
-//! The schedules of disruption budgets, read as robfig/cron v3 reads them, in UTC.
+//! The schedules of Karpenter's budgets and Argo CD's sync windows, read as robfig/cron v3 reads them, in UTC.
 //!
 //! No crate agrees with it on what is an error or on how the two day fields combine, and a schedule
 //! that Karpenter refuses stops every replacement. Times are Unix seconds, since a long window can
