@@ -93,6 +93,7 @@ fn rules(exporter: &StandIn, stalled: usize) -> f64 {
 
 /// Every panel and annotation once, over six hours of samples a minute apart.
 fn dashboard(metrics: String) -> f64 {
+    let pattern = Regex::new(r"\$\w+").unwrap();
     let (folder, now) = (TempDir::new().unwrap(), Time::now().unix());
     let exporter = StandIn::serve(Router::new().route("/metrics", get(metrics.clone())));
     let mut history = BufWriter::new(File::create(folder.path().join("history")).unwrap());
@@ -116,7 +117,7 @@ fn dashboard(metrics: String) -> f64 {
         for target in items(&panel["targets"]) {
             let query = target["expr"].as_str().unwrap().replace("$__range", "6h");
             let query = query.replace("$__from", &((now - RANGE_SECONDS) * 1000).to_string());
-            let query = Regex::new(r"\$\w+").unwrap().replace_all(&query, ".*");
+            let query = pattern.replace_all(&query, ".*");
             let step = panel["maxDataPoints"].as_i64().map(|points| (RANGE_SECONDS / points).to_string());
             let [start, end] = [now - RANGE_SECONDS, now].map(|time| time.to_string());
             match step.as_deref().or(panel["step"].as_str()) {

@@ -43,8 +43,8 @@ fn main() {
     let options = Options::parse();
     if !options.no_shapes {
         measure_joins();
-        applications::measure(&options);
         shapes::measure(&options);
+        applications::measure(&options);
     }
     if options.profiles > 0 {
         reference::measure(&options);

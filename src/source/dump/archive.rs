@@ -18,6 +18,9 @@ use crate::model::Time;
 /// tar's header, which is the longest that tells a format.
 const SIGNATURE_BYTES: u64 = 512;
 const MOST_LAYERS: usize = 8;
+/// A real object does not compress to less, since it has a name and a uid of its own.
+const BYTES_PER_PART: u64 = 8;
+const FREE_PARTS: u64 = 50_000;
 /// For one entry's headers, since the tar crate holds a long name whole.
 const HEADER_BYTES: u64 = 1 << 20;
 
@@ -57,11 +60,19 @@ pub struct Sizes {
     length: u64,
     read: Cell<u64>,
     unpacked: Cell<u64>,
+    /// Files, documents and items, each of which costs far more than its bytes.
+    parts: Cell<u64>,
 }
 
 impl Sizes {
     pub fn new(limits: Limits, length: Option<u64>) -> Self {
-        Self { limits, length: length.unwrap_or(u64::MAX), read: Cell::new(0), unpacked: Cell::new(0) }
+        Self {
+            limits,
+            length: length.unwrap_or(u64::MAX),
+            read: Cell::new(0),
+            unpacked: Cell::new(0),
+            parts: Cell::new(0),
+        }
     }
 
     pub fn stored_bytes(&self) -> u64 {
@@ -76,7 +87,16 @@ impl Sizes {
         Counted { bytes, count: &self.unpacked, sizes: self, format: Some(format) }
     }
 
+    pub fn count_part(&self) -> io::Result<()> {
+        self.parts.update(|parts| parts + 1);
+        self.check()
+    }
+
     fn check(&self) -> io::Result<()> {
+        if self.unpacked.get() > 0 && self.parts.get() > FREE_PARTS + self.stored_bytes() / BYTES_PER_PART {
+            let refusal = format!("it unpacks to more than one file or object for every {BYTES_PER_PART} of its bytes");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, refusal));
+        }
         self.limits.check_size(self.stored_bytes(), self.unpacked.get().max(self.stored_bytes()))
     }
 }
@@ -159,7 +179,7 @@ fn open_zip(entry: &Entry, bytes: impl Read + Seek, sizes: &Sizes, visitor: &mut
 
 fn open_member(entry: &Entry, bytes: &mut dyn Read, sizes: &Sizes, visitor: &mut dyn Visitor) -> Result<()> {
     let outcome = if collectors::holds_no_objects(&entry.path) { Ok(()) } else { open(entry, bytes, sizes, visitor) };
-    sizes.check()?;
+    sizes.count_part()?;
     outcome.unwrap_or_else(|error| visitor.unreadable(&entry.path, &error));
     Ok(())
 }

@@ -69,7 +69,11 @@ impl<'a> TextReader<'a> {
     }
 
     pub fn split(self, emit: Emit<'_>) -> Result<()> {
-        let (findings, limits) = (self.findings(), self.sizes.limits);
+        let (findings, sizes, limits) = (self.findings(), self.sizes, self.sizes.limits);
+        let emit: Emit<'_> = &mut |part, line| {
+            sizes.count_part()?;
+            emit(part, line)
+        };
         let outcome = match self.format() {
             Format::Json => json::split(self, limits, emit),
             Format::Yaml => yaml::split(self, limits, emit),

@@ -217,7 +217,7 @@ fn after_a_restart_available_tells_whether_an_unready_machine_has_ever_worked() 
 
 #[test]
 fn counters_that_never_noticed_a_rollout_do_not_end_it() {
-    for mut scene in Scene::named().into_iter().filter(|scene| scene.pool.style == Style::V1beta2) {
+    for mut scene in Scene::named().filter(|scene| scene.pool.style == Style::V1beta2) {
         scene.begin_rollout();
         scene.step(|pool, now| {
             pool.machines.clear();

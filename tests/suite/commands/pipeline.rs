@@ -113,8 +113,7 @@ fn no_text_from_an_object_is_a_runners_command() {
 fn a_cluster_version_waits_for_its_pools_unless_they_are_paused() {
     let long_ago = World::start_time().minus(minutes(5));
     let version = openshift::cluster_version(&[openshift::entry("Completed", "4.19.1", long_ago)]);
-    let updated =
-        vec![(&CLUSTER_VERSIONS, version), (&CLUSTER_OPERATORS, openshift::operator("etcd", "4.19.1", long_ago))];
+    let updated = [(&CLUSTER_VERSIONS, version), (&CLUSTER_OPERATORS, openshift::operator("etcd", "4.19.1", long_ago))];
     let rolling = openshift::pool("b", [3, 1, 1, 1, 0], long_ago);
     for (pool, code, words) in [
         (None, 4, "Each MachineConfigPool is unknown. The dump lacks them."),

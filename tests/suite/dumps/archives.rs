@@ -56,8 +56,11 @@ fn support_bundle(root: &Path) {
 #[test]
 fn each_collectors_layout_gives_the_same_verdicts_packed_as_unpacked() {
     let mid_update = ["MachineConfigPool worker progressing 1/3", "ClusterVersion version complete 1/1"];
-    let layouts: [(fn(&Path), &[&str]); 3] =
-        [(must_gather, &mid_update), (insights, &mid_update), (support_bundle, &["ingress progressing 1/3"])];
+    let layouts = [
+        (must_gather as fn(&Path), &mid_update[..]),
+        (insights, &mid_update),
+        (support_bundle, &["ingress progressing 1/3"]),
+    ];
     for (lay_out, verdicts) in layouts {
         let (unpacked, received) = (TempDir::new().unwrap(), TempDir::new().unwrap());
         lay_out(unpacked.path());
@@ -119,6 +122,7 @@ fn archive_bombs_are_refused() {
     let part = packed("a.zip", "a.bin", &zeros[..900_000]);
     (0..50).for_each(|index| drop(save(folder.path(), &format!("{index}.zip"), &part)));
     assert_refused(from_file(limits, pack(folder.path(), "a.tgz")), "unpacks to more than 500 times");
+    assert_refused(read(gzip("---\na: b\n".repeat(60_000))), "more than one file or object for every 8");
     assert_refused(read((0..9).fold(Vec::new(), |inner, _| gzip(inner))), "packed more than 8 times");
 
     let mut long_name = tar::Header::new_gnu();
