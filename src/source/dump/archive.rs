@@ -20,7 +20,7 @@ const SIGNATURE_BYTES: u64 = 512;
 const MOST_LAYERS: usize = 8;
 /// A real object does not compress to less, since it has a name and a uid of its own.
 const BYTES_PER_PART: u64 = 8;
-const FREE_PARTS: u64 = 50_000;
+const FREE_PARTS: u64 = 20_000;
 /// For one entry's headers, since the tar crate holds a long name whole.
 const HEADER_BYTES: u64 = 1 << 20;
 
