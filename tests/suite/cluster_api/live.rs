@@ -59,7 +59,7 @@ fn roll_out(control_plane: &ControlPlane, exporter: &Exporter, mut pool: Pool) {
         ["new-0", "new-1"].iter().for_each(|name| pool.join(name, now));
         pool.reconcile(now);
     };
-    step(&replace_all, "progressing 3/3: 2 updated, 1 notReady");
+    step(&replace_all, "progressing 2/3: 2 updated, 1 notReady");
 
     let finish = |pool: &mut Pool, now| {
         pool.join("new-2", now);
