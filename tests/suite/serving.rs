@@ -28,7 +28,9 @@ fn the_demo_shows_every_kind_and_a_stall_from_the_first_scrape() {
     for kind in Selection::everything(&systems::built_in()).kinds {
         assert!(!samples.matching("fleet_rollout_phase", &[("system", kind.system)]).is_empty(), "{}", kind.system);
     }
-    let names: Vec<_> = samples.0.iter().map(|sample| &sample.name).collect();
+    // A histogram's buckets, sum and count are one family.
+    let family = |name| ["_bucket", "_sum", "_count"].iter().find_map(|part| str::strip_suffix(name, part));
+    let names: Vec<_> = samples.0.iter().map(|sample| family(&sample.name).unwrap_or(&sample.name)).collect();
     assert!(names.is_sorted());
     let reserved = ["namespace", "cluster", "job", "instance"];
     assert_eq!(samples.0.iter().find(|sample| reserved.iter().any(|label| sample.labels.contains_key(*label))), None);
