@@ -1,12 +1,12 @@
 """The alerts' annotations, in the part of the template language that Prometheus and vmalert share.
 
-A ruler parses and runs each of them for every alert at every evaluation. So a description makes one query, which
-fetches all its figures and tells them apart by the label `part`.
+A ruler parses and runs each of them for every alert at every evaluation, at a cost for each token, spaces included.
+So a description makes one query, which fetches all its figures, and is written out with no spare space.
 """
 
 from dataclasses import dataclass
 
-from alerts import ALERTS, UNREAD, Alert
+from alerts import ALERTS, BY_CLUSTER, UNREAD, Alert
 from panels import TAG
 from queries import KEY, variable_of
 from settings import CLUSTER, EXTERNAL_URL, GRAFANA_URL, RUNBOOK_BASE_URL
@@ -30,63 +30,68 @@ ROLLOUT = "{{ $labels.kind }} {{ with " + NAMESPACE + " }}{{ . }}/{{ end }}{{ $l
 EXPORTER_URL = f'(reReplaceAll "[{{]cluster[}}]" {WHICH_CLUSTER} "{EXTERNAL_URL}")'
 
 PARTS = "phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds"
+# The two rows that are worked out have no name, so only the second keeps the label `kind`.
 FIGURES = " or ".join(
     [
-        f"sort(label_replace({{__name__=~'fleet_rollout_({PARTS})',%s}},'part','$1','__name__','fleet_rollout_(.*)')!=0)",
-        "label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),'part','total','','')",
-        "label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),'part','idle','','')",
+        f"sort({{__name__=~'fleet_rollout_({PARTS})',%s}}!=0)",
+        "sum by(instance)(fleet_rollout_targets{%[1]s})",
+        "max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))",
     ]
 )
 
 # All figures come from one replica: one that sees the stall, else one that has a verdict, else any.
 CHOOSE_REPLICA = """
-{{ $one := false }}{{ $rank := 0 }}
-{{ range $rows }}{{ if eq (index .Labels "part") "phase" }}
-  {{ $own := 2 }}
-  {{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own = 1 }}{{ end }}
-  {{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}
+{{ $phase := "unknown" }}
+{{ range $rows }}{{ $row := .Labels }}{{ with $row.phase }}
+  {{ if or (eq $phase "unknown") (eq . "stalled") }}{{ $one = $row }}{{ $phase = . }}{{ end }}
 {{ end }}{{ end }}
 """
 
 GATHER = """
-{{ $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}
+{{ $done := 0.0 }}{{ $total := 0 }}{{ $idle := 0 }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0 }}
 {{ $states := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}
-{{ range $rows }}{{ if eq .Labels.instance $one.instance }}{{ $part := .Labels.part }}
-  {{ if eq $part "targets" }}
-    {{ if ne .Labels.state "updated" }}{{ $states = printf "%s, %.0f %s" $states .Value .Labels.state }}{{ end }}
-  {{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}
-  {{ else if eq $part "total" }}{{ $total = .Value }}
-  {{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}
-  {{ else if eq $part "error" }}{{ $error = .Labels.reason }}
-  {{ else if eq $part "blocked" }}{{ $cause = .Labels.reason }}
-  {{ else if eq $part "generation_lag" }}{{ $lag = .Value }}
-  {{ else if ne $part "phase" }}
-    {{ $entry := printf "%s (%s: %s), " .Labels.target .Labels.state .Labels.reason }}
-    {{ if eq .Labels.state "failed" }}{{ $failed = print $failed $entry }}
-    {{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}
+{{ range $rows }}{{ $n := .Value }}{{ with .Labels }}{{ if eq .instance $one.instance }}
+  {{ if .target }}
+    {{ $entry := printf "%s (%s: %s), " .target .state .reason }}
+    {{ if eq .state "failed" }}{{ $failed = print $failed $entry }}
+    {{ else if eq .state "waiting" "paused" }}{{ $queued = print $queued $entry }}
     {{ else }}{{ $stuck = print $stuck $entry }}{{ end }}
-  {{ end }}
-{{ end }}{{ end }}
+  {{ else if .state }}{{ if ne .state "updated" }}{{ $states = printf "%s, %.0f %s" $states $n .state }}{{ end }}
+  {{ else if not .kind }}{{ $total = $n }}
+  {{ else if not .rollout }}{{ $idle = humanizeDuration $n }}
+  {{ else if eq .__name__ "fleet_rollout_error" }}{{ $error = .reason }}
+  {{ else if .reason }}{{ $cause = .reason }}
+  {{ else if eq .__name__ "fleet_rollout_generation_lag" }}{{ $lag = $n }}
+  {{ else if not .phase }}{{ $done = $n }}{{ end }}
+{{ end }}{{ end }}{{ end }}
 """
 
 # Each sentence is left out when its figures are unknown.
 SENTENCES = """
-{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0)) }}
+{{ if and $total (or $done (ne $phase "unknown")) }}
   {{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}
 {{ end }}
-{{ if and $idle (eq $one.phase "stalled" "progressing") }}No progress for at least {{ $idle }}. {{ end }}
+{{ if and $idle (eq $phase "stalled" "progressing") }}No progress for at least {{ $idle }}. {{ end }}
 {{ with $error }}Error: {{ . }}. {{ end }}
 {{ if and $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}
-{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf "%.0f" $lag }}. {{ end }}
+{{ with $lag }}Generations not yet observed: {{ . }}. {{ end }}
 {{ with print $failed $stuck $queued }}
   Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" . }}. {{ end }}
+"""
+
+# An alert's value is how many rollouts its cluster blocks. With so many, the cluster is the news, and the figures of
+# each would keep the ruler busy for seconds.
+ONE_OF_MANY = """
+{{ if ge $value 100.0 }}
+  {{ range printf "fleet_rollout_blocked_by_cluster{%s}" $key | query }}{{ $one = .Labels }}{{ end }}
+  It is one of {{ $value }} rollouts that {{ $labels.target_cluster }} blocks. {{ else }}
 """
 
 # The exporter itself is asked, since only it has the flags and the history that gave the verdict.
 COMMAND = f"""
 {{{{ if not $one }}}}rollout-exporter status
 {{{{ else if "{EXTERNAL_URL}" }}}}rollout-exporter status --server {{{{ {EXPORTER_URL} }}}}
-{{{{ else if and (index $one "namespace") (index $one "pod") }}}}
+{{{{ else if and $one.namespace $one.pod }}}}
   kubectl exec -n {{{{ $one.namespace }}}} {{{{ $one.pod }}}} -- /rollout-exporter status --server 127.0.0.1:9849
 {{{{ else }}}}rollout-exporter status --server {{{{ $one.instance }}}}
 {{{{ end }}}} {{{{ $labels.kind }}}}/{{{{ $labels.rollout }}}}{{{{ with {NAMESPACE} }}}} -n {{{{ . }}}}{{{{ end }}}}
@@ -94,16 +99,20 @@ COMMAND = f"""
 
 
 def one_line(template: str) -> str:
-    return "".join(line.lstrip() for line in template.splitlines())
+    joined = "".join(line.lstrip() for line in template.splitlines())
+    return joined.replace("{{ ", "{{").replace(" }}", "}}").replace(" := ", ":=").replace(" = ", " =")
 
 
 def description(alert: Alert) -> str:
     first_step = f"First, {alert.first_step}."
     if alert.is_about_a_rollout:
-        rows = f'{{{{ $rows := printf "{FIGURES}" ({matchers(KEY.split(", "))}) | query }}}}'
+        start = f"{{{{ $one := 0 }}}}{{{{ $key := {matchers(KEY.split(', '))} }}}}"
+        rows = f'{{{{ $rows := printf "{FIGURES}" $key | query }}}}'
         unseen = "The exporter does not report it now, so it may have recovered. "
-        figures = "{{ if $one }}" + GATHER + SENTENCES + "{{ else }}" + unseen + "{{ end }}"
-        return one_line(f"{rows}{CHOOSE_REPLICA}{figures}{first_step} Details: {COMMAND}")
+        figures = rows + CHOOSE_REPLICA + "{{ if $one }}" + GATHER + SENTENCES + "{{ else }}" + unseen + "{{ end }}"
+        if BY_CLUSTER in alert.expr:
+            figures = ONE_OF_MANY + figures + "{{ end }}"
+        return one_line(f"{start}{figures}{first_step} Details: {COMMAND}")
     if alert.name == "RolloutExporterDown":
         return (
             f"No replica of the job {{{{ $labels.job }}}} can be scraped, so a stall would go unnoticed. {first_step}"
@@ -117,7 +126,7 @@ def description(alert: Alert) -> str:
 
 def annotations(alert: Alert) -> dict[str, str]:
     subject = ROLLOUT if alert.is_about_a_rollout else "rollout-exporter"
-    return {"summary": f"{subject}{PLACE} {alert.summary}.", "description": description(alert)}
+    return {"summary": one_line(f"{subject}{PLACE} {alert.summary}."), "description": description(alert)}
 
 
 @dataclass(frozen=True)

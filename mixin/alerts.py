@@ -19,10 +19,12 @@ LISTING = 'rollout_exporter_optional_resource_status{status="syncing"} == 1'
 # A ruler can add labels of its own to ALERTS. Such an alert matches no exporter here, and so is not kept for ever.
 DOWN = f'(present_over_time({UP}[1h]) or ALERTS{{alertname="RolloutExporterDown"}}) unless on ({JOB}) {UP}'
 UNKNOWN = 'fleet_rollout_phase{phase="unknown"} == 1'
-# This reads two series for each rollout, where the other phases would be five.
-HAS_PHASE = f"(fleet_rollout_labels unless on ({KEY}, instance) {UNKNOWN})"
+# With --metrics.compact, a settled rollout has few other series.
+COMPLETE = 'fleet_rollout_phase{phase="complete"} == 1'
+# This reads three series for each rollout, where the phases would be five.
+HAS_PHASE = f"(fleet_rollout_labels unless on ({KEY}, instance) {UNKNOWN}) or {COMPLETE}"
 # One unknown target makes the phase unknown, but the other figures still hold.
-HAS_FIGURES = f"{HAS_PHASE} or fleet_rollout_targets_up_to_date"
+HAS_FIGURES = f"fleet_rollout_targets_up_to_date or {COMPLETE}"
 BY_CLUSTER = "target_namespace, target_cluster"
 
 
@@ -98,7 +100,11 @@ def about_rollouts(holds: str, *kept: str, by_cluster: bool = False) -> str:
     now = either(f"topk by ({KEY}) (1, max by ({own}) {group(where('fleet_rollout_labels', holds))})", bare)
     if by_cluster:
         own += f", {BY_CLUSTER}"
-        clusters = f"topk by ({KEY}) (1, max by ({KEY}, {BY_CLUSTER}) (fleet_rollout_blocked_by_cluster))"
+        blocked, cluster = "fleet_rollout_blocked_by_cluster", f"{JOB}, {BY_CLUSTER}"
+        # The value becomes the number of rollouts that the cluster blocks, for the alert's text.
+        how_many = f"count by ({cluster}, instance) ({blocked})"
+        counted = f"{blocked}\n* on ({cluster}, instance) group_left () {how_many}"
+        clusters = f"topk by ({KEY}) (1, max by ({KEY}, {BY_CLUSTER}) {group(counted)})"
         now = f"{group(now)}\n* on ({KEY}) group_left ({BY_CLUSTER}) {group(either(clusters, bare))}"
     return f"max by ({own}) {group(either(now, *kept))}"
 
@@ -220,7 +226,7 @@ def unknown(name: str = "RolloutUnknown") -> Alert:
     holds = unless(unjudged, BLIND, on=SYSTEM)
     kept = carried(name, 'max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1', HAS_PHASE)
     # Being unknown is itself out of sight, so only an outage may keep an alert pending.
-    kept = either(where(kept, firing(name)), where(kept, DOWN, on=JOB))
+    kept = where(kept, either(firing(name), where(active(name), DOWN, on=JOB)))
     return Alert(
         name,
         "warning",

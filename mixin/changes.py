@@ -3,6 +3,9 @@
 from panels import SOURCE
 from queries import KEY, Rollouts
 
+# After this long, --metrics.compact drops a rollout's start (src/metrics/compact.rs).
+SETTLING_SECONDS = 15 * 60
+
 
 def marks(rollouts: Rollouts, step: str) -> list[dict[str, object]]:
     """A mark's time is exact where the exporter states it. Of several in one step, only the last is shown."""
@@ -23,7 +26,7 @@ def marks(rollouts: Rollouts, step: str) -> list[dict[str, object]]:
 
     def stated(family: str) -> str:
         # A replica that has restarted can date a start later than it was.
-        return f"1000 * min by ({KEY}) ({rollouts.raw(family)} > $__from / 1000)"
+        return f"1000 * min by ({KEY}) ({rollouts.raw(family)} > time() - {SETTLING_SECONDS})"
 
     edits = f"max by ({KEY}) ({rollouts.raw('generation')} > {rollouts.raw('generation')} offset {step})"
     return [

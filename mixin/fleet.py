@@ -27,7 +27,7 @@ from panels import (
     settings,
     stacked,
 )
-from queries import JOB, KEY, SYSTEM, Rollouts, among, variable_of
+from queries import JOB, KEY, SYSTEM, Rollouts, among, phase_counts, variable_of
 from settings import CLUSTER
 
 LABELS = KEY.split(", ")
@@ -108,14 +108,13 @@ def build() -> Dashboard:
     )
     rollouts = Rollouts(matchers)
 
-    phases = rollouts.phase_counts()
     unread = f'rollout_exporter_resource_status{{{systems}, status=~"forbidden|stale|syncing"}}'
     blind = f"sum(min by ({SYSTEM}) (max by ({SYSTEM}, instance) ({unread})))"
     failed = rollouts.highest("targets", 'state="failed"')
     not_ready = rollouts.highest("targets", 'state="notReady"')
     not_ready_since = rollouts.raw("state_since_timestamp_seconds", 'state="notReady"')
     unknown = rollouts.in_phase("unknown")
-    judged = f"{rollouts.raw('labels')} unless on ({KEY}, instance) {unknown}"
+    judged = f"({rollouts.raw('labels')} unless on ({KEY}, instance) {unknown}) or {rollouts.in_phase('complete')}"
     troubled = " or ".join(
         [
             rollouts.in_phase("stalled"),
@@ -135,14 +134,14 @@ def build() -> Dashboard:
             Column("No progress for", rollouts.time_without_progress(), AGE),
         ]
 
+    phases = phase_counts(systems, rollouts)
     by_phase = figure("Phases", "How many rollouts are in each phase.", phases, width=20, legend="{{phase}}")
     history = graph(
         "Phases over time",
-        "How many rollouts were in each phase.",
-        {"{{phase}}": phases},
+        "How many rollouts were in each phase, in all namespaces.",
+        {"{{phase}}": phase_counts(systems)},
         "none",
         24,
-        points=48,
     )
     panels: list[AnyPanel] = [
         coloured(by_phase.text_mode(common.BigValueTextMode.VALUE_AND_NAME), PHASE_COLOURS),
@@ -166,7 +165,7 @@ def build() -> Dashboard:
             "Rollouts that are under way, stalled or held.",
             rows(
                 rollouts.rank("stalled", "progressing", "held"),
-                {"Done": rollouts.highest("targets_up_to_date"), "Targets": rollouts.total()},
+                {"Done": rollouts.up_to_date(), "Targets": rollouts.total()},
             ),
         ),
         rollout_table(
@@ -185,7 +184,7 @@ def build() -> Dashboard:
             "Complete",
             "Rollouts that have reached every target. The times are absent where no exporter saw them.",
             [
-                Column("Targets", among(rollouts.highest("targets_up_to_date"), complete)),
+                Column("Targets", among(rollouts.up_to_date(), complete)),
                 Column("Finished ago", f"time() - {rollouts.highest('completed_timestamp_seconds')}", AGE),
                 Column("Took", rollouts.highest("duration_seconds"), AGE),
             ],

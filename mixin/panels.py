@@ -87,16 +87,14 @@ def figure(
     )
 
 
-def graph(
-    title: str, description: str, by_legend: Mapping[str, str], unit: str, width: int = 12, points: int = 360
-) -> timeseries.Panel:
+def graph(title: str, description: str, by_legend: Mapping[str, str], unit: str, width: int = 12) -> timeseries.Panel:
     queries = [
         query(index, promql).range().legend_format(name) for index, (name, promql) in enumerate(by_legend.items())
     ]
     return (
         base(timeseries.Panel(), title, description, unit, width, 8)
         .targets([*queries])
-        .max_data_points(points)
+        .max_data_points(360)
         .min(0)
         .show_points(common.VisibilityMode.NEVER)
         .legend(options.VizLegendOptions().show_legend(True).placement(common.LegendPlacement.BOTTOM))

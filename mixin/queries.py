@@ -1,4 +1,7 @@
-"""PromQL about rollouts. Each query gives one answer per rollout, however many replicas report it."""
+"""PromQL about rollouts.
+
+Each query gives one answer per rollout, however many replicas report it, and the same with --metrics.compact.
+"""
 
 from dataclasses import dataclass
 
@@ -42,12 +45,12 @@ class Rollouts:
         unknown = f" or on ({KEY}) {ranked.pop('unknown')}" if "unknown" in ranked else ""
         return f"max by ({KEY}) (({' or '.join(ranked.values())}){unknown})"
 
-    def phase_counts(self) -> str:
-        """Cheap enough for a range of time, since it adds up each replica's rollouts before it compares replicas."""
-        counts = f"sum by ({JOB}, instance, phase) (%s)"
-        known = f"""max by ({JOB}, phase) ({counts % self.raw("phase", 'phase!="unknown"')})"""
-        unknown = f"""min by ({JOB}, phase) ({counts % self.raw("phase", 'phase="unknown"')})"""
-        return f"sum by (phase) ({known} or {unknown})"
+    def up_to_date(self) -> str:
+        settled = self.raw("targets", 'state="updated"')
+        return f"max by ({KEY}) ({self.raw('targets_up_to_date')} or on ({KEY}, instance) {settled})"
+
+    def while_unfinished(self, family: str) -> str:
+        return f"max by ({KEY}) ({self.raw(family)} unless on ({KEY}, instance) {self.in_phase('complete')})"
 
     def cause(self) -> str:
         """Labelled with one reason. Only a stalled, held or unknown rollout states its own."""
@@ -63,15 +66,17 @@ class Rollouts:
     def targets(self) -> str:
         """By state, all from the replica that knows the most, so that they sum to the total."""
         unknown = self.raw("targets", 'state="unknown"')
-        best = f"bottomk by ({KEY}) (1, {unknown})"
-        return f"max by ({KEY}, state) ({self.raw('targets')} and on ({KEY}, instance) {best})"
+        none = f"0 * sum without (state) ({self.raw('targets')})"
+        best = f"bottomk by ({KEY}) (1, {unknown} or on ({KEY}, instance) {none})"
+        return f"max by ({KEY}, state) ({self.raw('targets')} > 0 and on ({KEY}, instance) {best})"
 
     def total(self) -> str:
         return f"max by ({KEY}) (sum without (state) ({self.raw('targets')}))"
 
-    def ratio(self) -> str:
+    def ratio(self, with_settled: bool = False) -> str:
         """The lowest, rounded down to the tenth of a percent that is shown, so that nothing reads 100% early."""
-        return f"floor(1000 * min by ({KEY}) ({self.raw('up_to_date_ratio')}) + 1e-9) / 1000"
+        settled = f" or on ({KEY}, instance) {self.in_phase('complete')}" if with_settled else ""
+        return f"floor(1000 * min by ({KEY}) ({self.raw('up_to_date_ratio')}{settled}) + 1e-9) / 1000"
 
     def time_without_progress(self) -> str:
         """While work remains. A restart can only shorten it, so the longest is the truest."""
@@ -83,3 +88,15 @@ class Rollouts:
 
     def errors(self) -> str:
         return f"max by ({KEY}, reason) ({self.raw('error')})"
+
+
+def phase_counts(systems: str, rollouts: Rollouts | None = None) -> str:
+    """Of these systems, or of some of their rollouts. Those are unknown only as far as all replicas say so."""
+
+    def by_replica(phase: str) -> str:
+        added = f"sum by ({JOB}, instance, phase)"
+        everywhere = f"{added} (fleet_rollout_in_phase{{{systems}, {phase}}})"
+        return f"{added} ({rollouts.raw('phase', phase)}) or 0 * {everywhere}" if rollouts else everywhere
+
+    known, unknown = by_replica('phase!="unknown"'), by_replica('phase="unknown"')
+    return f"sum by (phase) (max by ({JOB}, phase) ({known}) or min by ({JOB}, phase) ({unknown}))"

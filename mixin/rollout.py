@@ -31,16 +31,16 @@ def build() -> Dashboard:
     variables, matchers = selectors("fleet_rollout_phase", KEY.split(", "), several=False)
     rollout = Rollouts(matchers)
     ratio_help = "The share of targets that have the current spec. Absent with no targets, or when it is unknown."
-    lag_help = "Edits that the controller has not yet observed. Absent where nothing could show it."
-    lag = rollout.highest("generation_lag")
+    lag_help = "Edits that the controller has not yet observed. Shown while there are any."
+    lag = f"{rollout.highest('generation_lag')} > 0"
     clock = {
         "without progress": rollout.time_without_progress(),
-        "deadline": rollout.highest("progress_deadline_seconds"),
+        "deadline": rollout.while_unfinished("progress_deadline_seconds"),
     }
     states = graph("Targets by state", "The states sum to the total.", {"{{state}}": rollout.targets()}, "none", 24)
     panels: list[AnyPanel] = [
         figure("Phase", "The worst phase that a replica sees.", rollout.rank()).mappings(PHASES),
-        figure("Up to date", ratio_help, rollout.ratio(), "percentunit").decimals(1),
+        figure("Up to date", ratio_help, rollout.ratio(with_settled=True), "percentunit").decimals(1),
         figure("Cause", "What is most in the way.", rollout.cause(), legend="{{reason}}").text_mode(
             BigValueTextMode.NAME
         ),
@@ -49,8 +49,8 @@ def build() -> Dashboard:
         figure("Generation lag", lag_help, lag, width=2),
         figure(
             "Max concurrent",
-            "How many targets may be updated at once. Absent if unlimited.",
-            rollout.highest("max_concurrent"),
+            "How many targets may be updated at once. Absent if unlimited, and once the rollout is complete.",
+            rollout.while_unfinished("max_concurrent"),
             width=2,
         ),
         figure("Last took", "How long the latest finished rollout took.", rollout.highest("duration_seconds"), "s", 2),
@@ -79,7 +79,9 @@ def build() -> Dashboard:
             graph("Time without progress", "The rollout is stalled once this passes the deadline.", clock, "s", 8),
             {"without progress": "blue", "deadline": "red"},
         ),
-        graph("Up to date over time", ratio_help, {"up to date": rollout.ratio()}, "percentunit", 8).max(1),
+        graph(
+            "Up to date over time", ratio_help, {"up to date": rollout.ratio(with_settled=True)}, "percentunit", 8
+        ).max(1),
         graph("Generation lag over time", lag_help, {"lag": lag}, "none", 8).decimals(0),
         listing(
             "Versions",
@@ -91,7 +93,7 @@ def build() -> Dashboard:
         graph(
             "Outdated nodes by cause",
             "NodePool only: spec when the pool was edited, provider for a new image and the like.",
-            {"{{cause}}": f"max by (cause) ({rollout.raw('targets_outdated')})"},
+            {"{{cause}}": f"max by (cause) ({rollout.raw('targets_outdated')} > 0)"},
             "none",
         ).decimals(0),
     ]

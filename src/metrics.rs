@@ -4,6 +4,7 @@
 //! table behind the output and `docs/metrics.md`.
 
 mod allowlist;
+mod compact;
 mod exporter;
 mod fleet;
 mod process;
@@ -31,11 +32,18 @@ use crate::{
 pub const ROLLOUT_LABELS: [&str; 4] = ["system", "kind", "rollout_namespace", "rollout"];
 pub const RESOURCE_LABELS: [&str; 3] = ["system", "group", "resource"];
 
+/// What the user has chosen to be served.
+#[derive(Debug, Default)]
+pub struct Format {
+    pub allowlist: LabelAllowlist,
+    pub is_compact: bool,
+}
+
 /// Everything that one scrape shows.
 #[derive(Debug)]
 pub struct Scrape {
     pub snapshot: Snapshot,
-    pub allowlist: Arc<LabelAllowlist>,
+    pub format: Arc<Format>,
     pub requests: Arc<RequestCounts>,
     /// How long the scrape before this one took.
     pub previous_duration: Option<Duration>,
@@ -60,6 +68,8 @@ pub struct Family {
     /// Beside those that its subject gives every series.
     pub labels: &'static [&'static str],
     pub subject: Subject,
+    /// Whether a settled rollout has it in the compact format.
+    pub is_essential: bool,
 }
 
 /// What a family has series for, and the function that emits them.
@@ -76,7 +86,11 @@ pub enum Subject {
 
 impl Family {
     const fn gauge(name: &'static str, help: &'static str, labels: &'static [&'static str], subject: Subject) -> Self {
-        Self { name, help, metric_type: MetricType::Gauge, labels, subject }
+        Self { name, help, metric_type: MetricType::Gauge, labels, subject, is_essential: false }
+    }
+
+    const fn essential(self) -> Self {
+        Self { is_essential: true, ..self }
     }
 
     const fn counter(
@@ -113,6 +127,7 @@ pub struct Series<'a, 'e> {
     encoder: MetricEncoder<'e>,
     /// The labels of the present subject.
     subject: Vec<(&'a str, &'a str)>,
+    is_compact: bool,
 }
 
 impl<'a> Series<'a, '_> {
@@ -139,6 +154,11 @@ impl<'a> Series<'a, '_> {
         }
     }
 
+    /// One of a fixed set of series, of which the compact format has only those above 0.
+    fn count(&mut self, label: &str, count: u64) -> fmt::Result {
+        if self.is_compact && count == 0 { Ok(()) } else { self.labelled([label], count as f64) }
+    }
+
     fn histogram(&mut self, sum: f64, count: u64, buckets: &[(f64, u64)]) -> fmt::Result {
         self.encoder.encode_family(&self.subject.as_slice())?.encode_histogram::<NoLabelSet>(sum, count, buckets, None)
     }
@@ -155,22 +175,27 @@ fn timestamp(time: Time) -> f64 {
 
 impl Collector for Scrape {
     fn encode(&self, mut descriptors: DescriptorEncoder) -> fmt::Result {
-        let Snapshot { rollouts, totals, resources, .. } = &self.snapshot;
+        let Snapshot { rollouts, totals, resources, at, .. } = &self.snapshot;
+        let Format { allowlist, is_compact } = &*self.format;
+        let is_in_full = |report: &Report| !(*is_compact && compact::is_settled(report, *at));
+        let in_full = Vec::from_iter(rollouts.iter().filter(|report| is_in_full(report)).cloned());
         let process = Process::read();
         for family in families() {
             // The encoder adds that suffix to a counter itself.
             let name = family.name.trim_end_matches("_total");
             let encoder = descriptors.encode_descriptor(name, family.help, None, family.metric_type)?;
-            let mut series = Series { family, encoder, subject: Vec::new() };
+            let mut series = Series { family, encoder, subject: Vec::new(), is_compact: *is_compact };
+            let shown = if family.is_essential { rollouts } else { &in_full };
             match family.subject {
-                Subject::Rollout(emit) => rollouts.iter().try_for_each(|report| {
+                Subject::Rollout(emit) => shown.iter().try_for_each(|report| {
                     series.about_rollout(report);
                     emit(report, &mut series)
                 }),
                 Subject::RolloutLabels => rollouts.iter().try_for_each(|report| {
                     series.about_rollout(report);
-                    series.subject.extend(self.allowlist.pick(&report.labels));
-                    series.labelled([], 1.0)
+                    series.subject.extend(allowlist.pick(&report.labels));
+                    let has_labels = series.subject.len() > ROLLOUT_LABELS.len();
+                    series.value((has_labels || is_in_full(report)).then_some(1.0))
                 }),
                 Subject::Kind(emit) => totals.iter().try_for_each(|(kind, totals)| {
                     series.about(&[kind.system, kind.name]);

@@ -15,7 +15,7 @@ pub use listener::{ListenAddress, serve};
 use self::scrape::Scraper;
 use crate::{
     engine::SharedEngine,
-    metrics::LabelAllowlist,
+    metrics::Format,
     source::{TimeSource, requests::RequestCounts},
 };
 
@@ -26,8 +26,8 @@ pub struct App {
     pub time: TimeSource,
 }
 
-pub fn router(app: App, allowlist: LabelAllowlist, requests: Arc<RequestCounts>) -> Router {
-    let scraper = Arc::new(Scraper::new(app.clone(), allowlist, requests));
+pub fn router(app: App, format: Format, requests: Arc<RequestCounts>) -> Router {
+    let scraper = Arc::new(Scraper::new(app.clone(), format, requests));
     Router::new()
         .route("/metrics", get(scrape::metrics).with_state(scraper))
         .route("/healthz", get(alive))

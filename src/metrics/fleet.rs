@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use prometheus_client::metrics::MetricType;
 
-use super::{Family, Subject};
+use super::{Family, Subject, rollouts::PHASES};
 use crate::engine::{Outcome, Totals};
 
 pub static FAMILIES: &[Family] = &[
@@ -25,6 +25,7 @@ pub static FAMILIES: &[Family] = &[
         help: "How long rollouts took to complete, holds included, where this replica knows both the start and the end.",
         metric_type: MetricType::Histogram,
         labels: &[],
+        is_essential: false,
         subject: Subject::Kind(|totals, series| {
             let buckets = Vec::from_iter(Totals::BOUNDS.map(|bound| bound as f64).into_iter().zip(totals.buckets));
             series.histogram(totals.seconds as f64, totals.timed, &buckets)
@@ -40,6 +41,23 @@ pub static FAMILIES: &[Family] = &[
                 series.labelled([outcome.as_str(), "true"], totals.ended(outcome, true) as f64)?;
             }
             Ok(())
+        }),
+    ),
+    Family::gauge(
+        "fleet_rollout_in_phase",
+        "Rollouts of one kind in each phase, over all namespaces. Absent while the kind has none.",
+        &["system", "kind", "phase"],
+        Subject::Exporter(|scrape, series| {
+            let mut kinds = BTreeMap::new();
+            for report in &scrape.snapshot.rollouts {
+                let counts = kinds.entry([report.kind.system, report.kind.name]).or_insert([0_u64; PHASES.len()]);
+                counts[report.phase as usize] += 1;
+            }
+            kinds.into_iter().try_for_each(|([system, kind], counts)| {
+                PHASES.into_iter().try_for_each(|phase| {
+                    series.labelled([system, kind, phase.as_str()], counts[phase as usize] as f64)
+                })
+            })
         }),
     ),
 ];

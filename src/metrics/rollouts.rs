@@ -7,7 +7,7 @@ use crate::model::{Name, Phase, State};
 
 const STATES: [State; 7] =
     [State::Failed, State::NotReady, State::Paused, State::Unknown, State::Updated, State::Updating, State::Waiting];
-const PHASES: [Phase; 6] =
+pub const PHASES: [Phase; 6] =
     [Phase::Complete, Phase::Empty, Phase::Held, Phase::Progressing, Phase::Stalled, Phase::Unknown];
 
 /// With more, the fault is likelier to lie with the change than with the clusters.
@@ -57,13 +57,13 @@ pub static FAMILIES: &[Family] = &[
         "When the rollout last became complete. Absent unless that was seen, or upstream records it.",
         &[],
         Subject::Rollout(|report, series| series.value(report.latest_run.completed.map(timestamp))),
-    ),
+    ).essential(),
     Family::gauge(
         "fleet_rollout_duration_seconds",
         "How long the latest finished rollout took, holds included. Absent unless its start and end were seen, or upstream records them.",
         &[],
         Subject::Rollout(|report, series| series.value(report.latest_run.duration().map(|took| took.as_secs_f64()))),
-    ),
+    ).essential(),
     Family::gauge(
         "fleet_rollout_error",
         "1 while a fault that belongs to no single target blocks the rollout.",
@@ -77,7 +77,7 @@ pub static FAMILIES: &[Family] = &[
         "The generation of the rollout's spec.",
         &[],
         Subject::Rollout(|report, series| series.value(report.generation.map(|generation| generation as f64))),
-    ),
+    ).essential(),
     Family::gauge(
         "fleet_rollout_generation_lag",
         "Generations that the controller has not yet observed. Absent where nothing could show it.",
@@ -121,9 +121,9 @@ pub static FAMILIES: &[Family] = &[
         "1 for the current phase and 0 for the other five.",
         &["phase"],
         Subject::Rollout(|report, series| {
-            PHASES.into_iter().try_for_each(|phase| series.labelled([phase.as_str()], f64::from(phase == report.phase)))
+            PHASES.into_iter().try_for_each(|phase| series.count(phase.as_str(), (phase == report.phase).into()))
         }),
-    ),
+    ).essential(),
     Family::gauge(
         "fleet_rollout_progress_deadline_seconds",
         "How long work may remain without progress before the rollout is stalled. Absent if off.",
@@ -160,9 +160,9 @@ pub static FAMILIES: &[Family] = &[
         &["state"],
         Subject::Rollout(|report, series| {
             let Some(counts) = report.counts else { return Ok(()) };
-            STATES.into_iter().try_for_each(|state| series.labelled([state.as_str()], counts[state] as f64))
+            STATES.into_iter().try_for_each(|state| series.count(state.as_str(), counts[state]))
         }),
-    ),
+    ).essential(),
     Family::gauge(
         "fleet_rollout_targets_outdated",
         "Outdated nodes by cause: spec when the pool was edited, provider for a new image and the like.",
@@ -187,7 +187,7 @@ pub static FAMILIES: &[Family] = &[
     ),
     Family::gauge(
         "fleet_rollout_up_to_date_ratio",
-        "Up-to-date targets over all targets. Absent with no targets, and while a needed resource or some of the targets cannot be read.",
+        "Up-to-date targets over all targets. Absent with no targets, while a needed resource or some of the targets cannot be read, and in place of 1 while a source may hold a newer spec.",
         &[],
         Subject::Rollout(|report, series| series.value(report.ratio())),
     ),
@@ -201,5 +201,5 @@ pub static FAMILIES: &[Family] = &[
                 .iter()
                 .try_for_each(|versions| series.labelled([versions.desired(), versions.last_completed()], 1.0))
         }),
-    ),
+    ).essential(),
 ];

@@ -17,20 +17,20 @@ use parking_lot::Mutex;
 
 use super::{App, listener::streamed};
 use crate::{
-    metrics::{CONTENT_TYPE, LabelAllowlist, Scrape},
+    metrics::{CONTENT_TYPE, Format, Scrape},
     source::requests::RequestCounts,
 };
 
 pub struct Scraper {
     app: App,
-    allowlist: Arc<LabelAllowlist>,
+    format: Arc<Format>,
     requests: Arc<RequestCounts>,
     previous_duration: Mutex<Option<Duration>>,
 }
 
 impl Scraper {
-    pub fn new(app: App, allowlist: LabelAllowlist, requests: Arc<RequestCounts>) -> Self {
-        Self { app, allowlist: Arc::new(allowlist), requests, previous_duration: Mutex::default() }
+    pub fn new(app: App, format: Format, requests: Arc<RequestCounts>) -> Self {
+        Self { app, format: Arc::new(format), requests, previous_duration: Mutex::default() }
     }
 }
 
@@ -39,7 +39,7 @@ pub async fn metrics(State(scraper): State<Arc<Scraper>>, headers: HeaderMap) ->
     let gzip = accepts_gzip(&headers);
     let scrape = Scrape {
         snapshot: scraper.app.engine.lock().snapshot(scraper.app.time.now()),
-        allowlist: scraper.allowlist.clone(),
+        format: scraper.format.clone(),
         requests: scraper.requests.clone(),
         previous_duration: *scraper.previous_duration.lock(),
         clock_skew: scraper.app.time.skew(),

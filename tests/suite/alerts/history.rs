@@ -109,6 +109,9 @@ fn one_failing_cluster_under_100_profiles_is_one_notification() {
     let [notification] = &alertmanager.notifications()[..] else { panic!("{}", alertmanager.notifications().len()) };
     assert_eq!(notification["alerts"].as_array().unwrap().len(), 100);
     assert_eq!(notification["commonLabels"]["target_cluster"], "edge-11");
+    let description = notification["alerts"][0]["annotations"]["description"].as_str().unwrap();
+    assert!(description.starts_with("It is one of 100 rollouts that edge-11 blocks. First, "), "{description}");
+    assert!(description.contains(&format!("status --server {} ClusterProfile/p", exporter.address)), "{description}");
 }
 
 #[test]

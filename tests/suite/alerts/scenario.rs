@@ -4,13 +4,14 @@ use std::{collections::BTreeMap, fs, ops::Range};
 
 use rollout_exporter::{
     engine::Health,
+    metrics,
     model::{Phase, State},
 };
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::{RULES, rules};
-use crate::harness::{edit, program, project_path, run};
+use super::{RULES, read, rules};
+use crate::harness::{edit, program, run};
 
 /// One scrape of an exporter with one rollout. Times are in minutes from the start of the scenario.
 #[derive(Clone)]
@@ -78,6 +79,21 @@ impl Scrape {
         self
     }
 
+    /// As with `--metrics.compact`. A complete rollout counts as settled at once, which hides the most.
+    fn compact(&self) -> Self {
+        let value = |family, own: &str| self.series.get(&(format!("fleet_rollout_{family}"), own.to_owned()));
+        let is_settled =
+            value("phase", "phase='complete'") == Some(&1) && value("targets", "state='updated'") == Some(&10);
+        let mut compact = self.clone();
+        compact.series.retain(|(name, own), value| match name.strip_prefix("fleet_rollout_") {
+            Some("phase" | "targets") => *value > 0,
+            Some("labels") => !is_settled || !own.is_empty(),
+            Some(_) => !is_settled || metrics::families().any(|it| it.name == name && it.is_essential),
+            None => true,
+        });
+        compact
+    }
+
     pub fn still_listing(self, optional: &str) -> Self {
         let labels = format!("system='sveltos', resource='{optional}', status='syncing'");
         self.set("rollout_exporter_optional_resource_status", &labels, 1)
@@ -103,12 +119,14 @@ impl Scrape {
 
 /// Plays twice in one Prometheus: for a ClusterProfile with no `cluster` label, and for a Profile in the
 /// cluster `prod`. The same two stay healthy in a third cluster, and must neither alert nor hide an alert.
+/// All of that runs again with `--metrics.compact`.
 pub struct Scenario {
     minutes: usize,
     step: usize,
     check_step: usize,
-    /// A value or none for each step, by series.
-    series: BTreeMap<String, Vec<Option<i64>>>,
+    /// A value or none for each step, by series: in the default format, and in the compact one.
+    series: [BTreeMap<String, Vec<Option<i64>>>; 2],
+    rules: String,
     texts: Vec<Value>,
     checks: Vec<Value>,
 }
@@ -122,8 +140,15 @@ impl Scenario {
     }
 
     pub fn in_steps(minutes: usize, step: usize) -> Self {
-        let mut scenario =
-            Self { minutes, step, check_step: step, series: BTreeMap::new(), texts: Vec::new(), checks: Vec::new() };
+        let mut scenario = Self {
+            minutes,
+            step,
+            check_step: step,
+            series: Default::default(),
+            rules: read(RULES),
+            texts: Vec::new(),
+            checks: Vec::new(),
+        };
         for [_, kind, namespace] in PLAYINGS {
             scenario.record(["healthy", kind, namespace], "a", 0..minutes, &complete());
         }
@@ -135,6 +160,12 @@ impl Scenario {
         Self { check_step: minutes, ..self }
     }
 
+    /// For a limit that would take promtool minutes to reach.
+    pub fn with_shorter(self, limit: &str, shorter: &str) -> Self {
+        assert!(self.rules.contains(limit));
+        Self { rules: self.rules.replace(limit, shorter), ..self }
+    }
+
     /// What a replica serves during these minutes. At any other time its scrape fails.
     pub fn serve(mut self, replica: &str, minutes: Range<usize>, scrape: &Scrape) -> Self {
         for playing in PLAYINGS {
@@ -144,7 +175,10 @@ impl Scenario {
     }
 
     fn record(&mut self, [cluster, kind, namespace]: [&str; 3], replica: &str, minutes: Range<usize>, scrape: &Scrape) {
-        for ((name, own), value) in &scrape.series {
+        let formats = [scrape.clone(), scrape.compact()].into_iter().enumerate();
+        for (format, ((name, own), value)) in
+            formats.flat_map(|(format, it)| it.series.into_iter().map(move |it| (format, it)))
+        {
             let mut labels = format!("job='exporter', instance='{replica}', pod='{replica}', ");
             if !cluster.is_empty() {
                 labels += &format!("cluster='{cluster}', ");
@@ -155,9 +189,9 @@ impl Scenario {
             if name.starts_with("fleet_") && !namespace.is_empty() {
                 labels += &format!("rollout_namespace='{namespace}', ");
             }
-            let values = self.series.entry(format!("{name}{{{labels}{own}}}")).or_default();
+            let values = self.series[format].entry(format!("{name}{{{labels}{own}}}")).or_default();
             values.resize(self.minutes / self.step, None);
-            values[minutes.start / self.step..minutes.end / self.step].fill(Some(*value));
+            values[minutes.start / self.step..minutes.end / self.step].fill(Some(value));
         }
     }
 
@@ -214,14 +248,19 @@ impl Scenario {
         let all = expected.iter().map(|(alert, _)| *alert).collect();
         checks.push(count(self.minutes - self.step, &format!("count_over_time({firing}[1y])"), all));
 
-        let input = self.series.iter().map(|(series, values)| json!({"series": series, "values": notation(values)}));
         let interval = format!("{}m", self.step);
-        let test = json!({"rule_files": [project_path(RULES)], "evaluation_interval": interval, "tests": [{
-            "interval": interval,
-            "input_series": input.collect::<Vec<_>>(),
-            "promql_expr_test": checks,
-            "alert_rule_test": self.texts,
-        }]});
+        let tests = self.series.each_ref().map(|series| {
+            let input = series.iter().map(|(series, values)| json!({"series": series, "values": notation(values)}));
+            json!({
+                "interval": interval,
+                "input_series": input.collect::<Vec<_>>(),
+                "promql_expr_test": checks,
+                "alert_rule_test": self.texts,
+            })
+        });
+        let rules = NamedTempFile::new().unwrap();
+        fs::write(&rules, &self.rules).unwrap();
+        let test = json!({"rule_files": [rules.path()], "evaluation_interval": interval, "tests": tests});
         let file = NamedTempFile::new().unwrap();
         fs::write(&file, test.to_string()).unwrap();
         run(program("promtool").args(["test", "rules"]).arg(file.path()), "");

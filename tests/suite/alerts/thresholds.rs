@@ -210,3 +210,12 @@ fn unknown() {
     let outside_the_role = rollout("unknown", &[]).cause("ResourceUnavailable");
     Scenario::in_steps(40, 2).serve("a", 0..40, &outside_the_role).fires(&[]);
 }
+
+#[test]
+fn an_exporter_that_has_been_gone_for_30_days_counts_as_retired() {
+    Scenario::in_steps(28 * 60, 4)
+        .with_shorter("30 * 86400", "26 * 3600")
+        .checked_every(60)
+        .serve("a", 0..12, &complete())
+        .fires(&[("RolloutExporterDown", 24..27 * 60)]);
+}

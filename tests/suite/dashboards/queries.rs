@@ -8,7 +8,10 @@ use rollout_exporter::model::Time;
 use serde_json::{Value, json};
 
 use super::{NAMES, items, load, text};
-use crate::harness::{ControlPlane, Exporter, Prometheus, StandIn, eventually};
+use crate::{
+    commands::fixtures::{fleet, rollout},
+    harness::{ControlPlane, Exporter, Prometheus, StandIn, World, eventually, minutes},
+};
 
 /// A value for each variable.
 type Choice = BTreeMap<String, String>;
@@ -54,12 +57,10 @@ fn choices(prometheus: &Prometheus, dashboard: &Value, job: &str) -> Vec<Choice>
     choices
 }
 
-/// With the title of its panel. A demo that has just started has timed no rollout; [`super::shown`] has those figures.
-fn queries(dashboard: &Value) -> Vec<(&str, &str)> {
-    let of_panels = items(&dashboard["panels"])
-        .flat_map(|panel| items(&panel["targets"]).map(move |target| (text(&panel["title"]), text(&target["expr"]))));
-    let needs_history = ["_completed_timestamp", "_rollout_duration_", "_completion_seconds"];
-    of_panels.filter(|(_, query)| !needs_history.iter().any(|name| query.contains(name))).collect()
+/// With the title of its panel.
+fn queries(dashboard: &Value) -> impl Iterator<Item = (&str, &str)> {
+    items(&dashboard["panels"])
+        .flat_map(|panel| items(&panel["targets"]).map(move |target| (text(&panel["title"]), text(&target["expr"]))))
 }
 
 /// Scrapes each address under the given labels, and returns once all have been scraped twice.
@@ -88,7 +89,10 @@ fn every_query_returns_data_with_no_cluster_label() {
             let is_shown = job == "demo" || dashboard["uid"] == "rollout-exporter-exporter";
             if is_shown { choices(&prometheus, &dashboard, job) } else { Vec::new() }
         });
-        for (title, query) in queries(&dashboard) {
+        // A demo that has just started has timed no rollout; `shown` has those figures.
+        let needs_history = ["_completed_timestamp", "_rollout_duration_", "_completion_seconds"];
+        for (title, query) in queries(&dashboard).filter(|(_, it)| !needs_history.iter().any(|name| it.contains(name)))
+        {
             let choices = if title == "API requests" { &of_live } else { &of_demo };
             eventually(&format!("data in {title}"), || {
                 choices.iter().find(|choice| !prometheus.query(&fill(query, choice)).is_empty()).ok_or(query)
@@ -104,6 +108,39 @@ fn a_second_replica_changes_no_figure() {
     let demo = StandIn::serve(Router::new().route("/metrics", get(scrape)));
     let replica = |job, instance| (demo.address.as_str(), json!({"cluster": "hub", "job": job, "instance": instance}));
     let prometheus = scraping(&[replica("one", "a"), replica("two", "a"), replica("two", "b")]);
+    assert_same_answers(&prometheus);
+}
+
+#[test]
+fn the_compact_format_changes_no_answer() {
+    let mut world = World::new();
+    world.now = Time::now().minus(minutes(120));
+    world.restart();
+    let put = |world: &mut World, objects: Vec<(&'static _, Value)>| {
+        objects.iter().for_each(|(resource, it)| world.put(resource, it))
+    };
+    // One completes long ago and one just now.
+    for (name, pause) in [("settled", 110), ("recent", 2)] {
+        let [started, finished] = ["Provisioning", "Provisioned"].map(|it| rollout(name, &[("c1", it)], world.now));
+        let others = fleet(world.now);
+        put(&mut world, [others, started].concat());
+        world.advance(minutes(3));
+        put(&mut world, finished);
+        world.advance(minutes(pause));
+    }
+    let scrapes = [world.metrics_text(), world.compact_metrics_text()];
+    let series_of = |name: &str| scrapes.each_ref().map(|it| it.matches(&format!("rollout=\"{name}\"")).count());
+    // Its start was not seen, so it lacks the fifth, which is its duration.
+    assert_eq!(series_of("settled")[1], 4);
+    assert_eq!(series_of("recent")[0] - series_of("recent")[1], 11, "only the states and phases that are 0");
+
+    let [full, compact] = scrapes.map(|scrape| StandIn::serve(Router::new().route("/metrics", get(scrape))));
+    let prometheus = scraping(&[(&full.address, json!({"job": "one"})), (&compact.address, json!({"job": "two"}))]);
+    assert_same_answers(&prometheus);
+}
+
+/// For the jobs `one` and `two`, in every panel and annotation and with every choice of variables.
+fn assert_same_answers(prometheus: &Prometheus) {
     let now = Time::now().unix().to_string();
     let answer = |query: &str, choice: &Choice, job: &str| {
         let query = fill(query, &choice.clone().into_iter().chain([("job".into(), job.into())]).collect());
@@ -119,12 +156,17 @@ fn a_second_replica_changes_no_figure() {
 
     // The exporter's own dashboard shows each replica apart.
     for dashboard in ["fleet", "rollout"].map(load) {
-        let choices = choices(&prometheus, &dashboard, "one");
-        for (title, query) in queries(&dashboard) {
-            let mut answers = choices.iter().map(|choice| (answer(query, choice, "one"), choice));
-            let (of_one, choice) =
-                answers.find(|(rows, _)| !rows.is_empty()).unwrap_or_else(|| panic!("{title} is empty"));
-            assert_eq!(of_one, answer(query, choice, "two"), "{title}");
+        let marks = Vec::from_iter(
+            items(&dashboard["annotations"]["list"]).map(|mark| (text(&mark["name"]), text(&mark["expr"]))),
+        );
+        let mut answered = 0;
+        for choice in choices(prometheus, &dashboard, "one") {
+            for (title, query) in queries(&dashboard).chain(marks.clone()) {
+                let of_one = answer(query, &choice, "one");
+                assert_eq!(of_one, answer(query, &choice, "two"), "{title} with {choice:?}");
+                answered += usize::from(!of_one.is_empty());
+            }
         }
+        assert!(answered > 20, "{answered}");
     }
 }

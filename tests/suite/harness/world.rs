@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rollout_exporter::{
     engine::{Engine, FeedId, Health, Report, Selection, Settings},
-    metrics::Scrape,
+    metrics::{Format, Scrape},
     model::{Id, Resource, Target, Time},
     systems::{self, System},
     wire::Raw,
@@ -144,11 +144,19 @@ impl World {
     }
 
     pub fn metrics_text(&mut self) -> String {
+        self.metrics_in(Format::default())
+    }
+
+    pub fn compact_metrics_text(&mut self) -> String {
+        self.metrics_in(Format { is_compact: true, ..Format::default() })
+    }
+
+    fn metrics_in(&mut self, format: Format) -> String {
         let snapshot = self.engine.snapshot(self.now);
         let mut text = String::new();
         Scrape {
             snapshot,
-            allowlist: Arc::default(),
+            format: Arc::new(format),
             requests: Arc::default(),
             previous_duration: None,
             clock_skew: None,
