@@ -35,8 +35,8 @@ impl Options {
         let ours = match self.level.or(is_serving.then_some(Level::INFO)) {
             Some(level) => Targets::new().with_target(env!("CARGO_CRATE_NAME"), level),
             // A command explains the cluster's faults in its own output. Only the log names a file that was
-            // skipped, or a kind that was replaced.
-            None => ["source::dump", "cli"]
+            // skipped, a kind that was replaced, or the field that made an object unreadable.
+            None => ["source::dump", "cli", "store"]
                 .map(|of| (format!("{}::{of}", env!("CARGO_CRATE_NAME")), Level::WARN))
                 .into_iter()
                 .collect(),

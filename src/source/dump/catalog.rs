@@ -56,7 +56,7 @@ impl Type {
     }
 
     pub fn may_be(&self, resource: &Resource) -> bool {
-        (self.kind.is_empty() || self.kind == resource.kind)
+        (self.kind.is_empty() || self.kind.eq_ignore_ascii_case(resource.kind))
             && (self.api_version.is_empty() || self.group_and_version().0 == resource.group)
     }
 }

@@ -1,6 +1,7 @@
 //! Reads each file of a dump, and decides what a broken one costs.
 
 use std::{
+    cell::Cell,
     collections::HashSet,
     fs::{self, File},
     io::{self, Read},
@@ -104,6 +105,36 @@ impl Files<'_, '_> {
         }
     }
 
+    fn is_named_by_user(&self, entry: &Entry) -> bool {
+        !self.is_folder && !entry.is_packed
+    }
+
+    /// Returns whether it held any Kubernetes object.
+    fn parse(&mut self, entry: &Entry, text: TextReader<'_>, needs_search: &Cell<bool>) -> Result<bool> {
+        let (path, is_named_by_user, findings) = (&entry.path, self.is_named_by_user(entry), text.findings());
+        let kindless = self.kindless.take().filter(|_| !entry.is_packed).unwrap_or(Kindless::Hold(None));
+        let (is_second_reading, before) =
+            (matches!(kindless, Kindless::Collect(_)), self.catalog.objects_of_any_kind());
+        // A log holds objects as they once were, if at all.
+        let is_dump = is_named_by_user
+            || is_named_as_data(path)
+            || extension(path) != "log" && opens_an_object(&String::from_utf8_lossy(text.head()));
+        let mut pass = Pass::new(self.catalog, entry, text.format(), kindless, self.limits);
+        let outcome = is_dump.then_some(text).map_or(Ok(()), |text| {
+            text.split(&mut |part, line| {
+                // A fault in a named file ends the run, so its first object shows that no search is needed.
+                needs_search.set(!is_named_by_user || pass.objects_of_any_kind() == before);
+                pass.take(part, line)
+            })
+        });
+        self.kindless = Some(pass.finish());
+        // kubectl's error may be all that is left of a dump. Elsewhere, one that names no resource could be about anything.
+        for (plural, line) in findings.take().failures.iter().filter(|(plural, _)| is_dump || plural.is_some()) {
+            (!is_second_reading).then(|| self.note_failure(path, *line, plural.as_deref()));
+        }
+        outcome.map(|()| is_second_reading || self.catalog.objects_of_any_kind() > before)
+    }
+
     /// `types` are those that the file seems to hold.
     fn note_skipped(&mut self, path: &Path, types: &[Type], error: Option<String>, has_objects: bool) {
         let names = types.iter().map(|it| if it.kind.is_empty() { &*it.api_version } else { &it.kind });
@@ -130,47 +161,32 @@ impl Files<'_, '_> {
 
 impl Visitor for Files<'_, '_> {
     fn file(&mut self, entry: &Entry, bytes: &mut dyn Read, sizes: &Sizes) -> Result<()> {
-        let path = &entry.path;
-        let is_named_by_user = !self.is_folder && !entry.is_packed;
-        let kindless = self.kindless.take().filter(|_| !entry.is_packed).unwrap_or(Kindless::Hold(None));
-        let is_first_reading = !matches!(kindless, Kindless::Collect(_));
-        let before = (self.catalog.sightings(), self.catalog.objects_of_any_kind());
-        let implied = collectors::implied_type(path);
-
-        let mut start = Vec::new();
+        let (path, mut start) = (&entry.path, Vec::new());
         bytes.take(START_BYTES).read_to_end(&mut start)?;
-        if !is_named_by_user && start.starts_with(AUDIT_EVENT) {
+        if !self.is_named_by_user(entry) && start.starts_with(AUDIT_EVENT) {
             return Ok(());
         }
         self.collected = self.collected.max(collectors::recorded_time(path, &String::from_utf8_lossy(&start)));
-        let mut bytes = start.chain(bytes);
-        let mut search = Search::new(&mut bytes, self.catalog.resources().collect());
+        let (mut bytes, needs_search) = (start.chain(bytes), Cell::new(true));
+        let mut search = Search::new(&mut bytes, self.catalog.resources().collect(), &needs_search);
         let text = TextReader::open(&mut search, sizes)?;
-        let (head, findings) = (String::from_utf8_lossy(text.head()).into_owned(), text.findings());
-        // A log holds objects as they once were, if at all.
-        let is_dump = is_named_by_user || is_named_as_data(path) || extension(path) != "log" && opens_an_object(&head);
-        let mut pass = Pass::new(self.catalog, entry, text.format(), kindless, implied.clone(), self.limits);
-        let outcome =
-            is_dump.then_some(text).map_or(Ok(()), |text| text.split(&mut |part, line| pass.take(part, line)));
-        self.kindless = Some(pass.finish());
-        if self.catalog.sightings() > before.0 {
-            self.modified = self.modified.max(entry.modified);
-        }
-        // kubectl's error may be all that is left of a dump. Elsewhere, one that names no resource could be about anything.
-        for (plural, line) in findings.take().failures.iter().filter(|(plural, _)| is_dump || plural.is_some()) {
-            is_first_reading.then(|| self.note_failure(path, *line, plural.as_deref()));
-        }
+        let has_objects = memchr::memmem::find(text.head(), b"apiVersion").is_some();
+
+        let sightings = self.catalog.sightings();
+        let outcome = self.parse(entry, text, &needs_search);
+        let had_wanted = self.catalog.sightings() > sightings;
+        self.modified = self.modified.max(entry.modified.filter(|_| had_wanted));
         let error = match outcome {
-            Err(error) if is_named_by_user => return Err(error),
-            // Without any, something else may be wrapped around them, such as watch events or a script's report.
-            Ok(()) if self.catalog.objects_of_any_kind() > before.1 || !is_first_reading => return Ok(()),
+            Ok(true) => return Ok(()),
+            Err(error) if self.is_named_by_user(entry) => return Err(error),
+            // Something else may be wrapped around the objects, such as watch events or a script's report.
             outcome => outcome.err().map(|error| format!("{error:#}")),
         };
         let mut types = search.finish(error.is_some())?;
-        types.extend(Some(implied).filter(Type::is_whole));
+        types.extend(Some(collectors::implied_type(path)).filter(Type::is_whole));
         // It had wanted objects in a shape that the search misses, so the rest could be anything.
-        types.extend((types.is_empty() && self.catalog.sightings() > before.0).then(Type::default));
-        self.note_skipped(path, &types, error, head.contains("apiVersion"));
+        types.extend((types.is_empty() && had_wanted).then(Type::default));
+        self.note_skipped(path, &types, error, has_objects);
         Ok(())
     }
 

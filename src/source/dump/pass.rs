@@ -10,6 +10,7 @@ use super::{
     Limits, Part,
     archive::Entry,
     catalog::{Catalog, Type, lenient},
+    collectors,
     held::Held,
     shown,
     text::Format,
@@ -82,10 +83,14 @@ impl<'a, 'engine> Pass<'a, 'engine> {
         file: &'a Entry,
         format: Format,
         kindless: Kindless,
-        implied: Type,
         limits: Limits,
     ) -> Self {
+        let implied = collectors::implied_type(&file.path);
         Self { catalog, file, format, kindless, implied, limits, documents: 0, list: None, untyped: None }
+    }
+
+    pub fn objects_of_any_kind(&self) -> u64 {
+        self.catalog.objects_of_any_kind()
     }
 
     pub fn finish(self) -> Kindless {

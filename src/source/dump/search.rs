@@ -3,7 +3,10 @@
 //! No parser would take these files, so it goes by shape: `apiVersion`, `kind` and `metadata` side by
 //! side. A log line or an owner reference that only names a kind does not have it.
 
-use std::io::{self, Read};
+use std::{
+    cell::Cell,
+    io::{self, Read},
+};
 
 use super::catalog::Type;
 use crate::{model::Resource, wire::Text};
@@ -15,6 +18,8 @@ const FIELD_BYTES: usize = 512;
 pub struct Search<'a> {
     bytes: &'a mut dyn Read,
     wanted: Vec<&'static Resource>,
+    /// Its owner clears this once the result can no longer matter, since searching is slow.
+    is_needed: &'a Cell<bool>,
     /// A parser that met it has left the rest unread, and a decoder need not report it twice.
     failure: Option<String>,
     /// The line so far, or in a line of JSON, what follows the last comma or brace.
@@ -36,14 +41,25 @@ struct Mapping {
 impl Read for Search<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.bytes.read(buffer).inspect_err(|error| self.failure = Some(error.to_string()))?;
-        buffer[..length].iter().for_each(|byte| self.look_at(*byte));
+        if self.is_needed.get() {
+            buffer[..length].iter().for_each(|byte| self.look_at(*byte));
+        }
         Ok(length)
     }
 }
 
 impl<'a> Search<'a> {
-    pub fn new(bytes: &'a mut dyn Read, wanted: Vec<&'static Resource>) -> Self {
-        Self { bytes, wanted, failure: None, field: Vec::new(), depth: None, mappings: Vec::new(), found: Vec::new() }
+    pub fn new(bytes: &'a mut dyn Read, wanted: Vec<&'static Resource>, is_needed: &'a Cell<bool>) -> Self {
+        Self {
+            bytes,
+            wanted,
+            is_needed,
+            failure: None,
+            field: Vec::new(),
+            depth: None,
+            mappings: Vec::new(),
+            found: Vec::new(),
+        }
     }
 
     /// Searches the rest, and returns the wanted types that the file seems to hold.

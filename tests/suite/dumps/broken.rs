@@ -109,3 +109,13 @@ fn no_damage_causes_a_panic_or_a_leak() {
     }
     assert!(refusals > 100, "only {refusals} were refused");
 }
+
+#[test]
+fn an_object_that_cannot_be_decoded_is_named_with_its_field_and_a_kind_may_be_in_any_case() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let object =
+        "apiVersion: config.projectsveltos.io/v1beta1\nkind: clusterprofile\nmetadata: {name: a, generation: '1'}";
+    std::fs::write(&file, object).unwrap();
+    let ran = crate::commands::invoke(&format!("status --from-file {}", file.path().display()));
+    assert!(ran.stderr.contains("ClusterProfile/a") && ran.stderr.contains(".metadata.generation"), "{ran:#?}");
+}
