@@ -23,25 +23,37 @@ const ROLLOUTS: usize = 2000;
 const RANGE_SECONDS: i64 = 6 * 3600;
 /// Of the series that the dashboard reads over its whole range.
 const HISTORY: [&str; 3] =
-    ["fleet_rollout_phase{", "fleet_rollout_generation{", "fleet_rollout_start_timestamp_seconds{"];
+    ["fleet_rollout_in_phase{", "fleet_rollout_generation{", "fleet_rollout_start_timestamp_seconds{"];
 
-fn main() {
-    for stalled in [ROLLOUTS / 100, ROLLOUTS] {
-        let exporter = StandIn::serve(Router::new().route("/metrics", get(metrics(stalled))));
-        println!(
-            "{stalled} of {ROLLOUTS} stalled: a scrape and an evaluation take {:.2} CPU s",
-            rules(&exporter, stalled)
-        );
-    }
-    println!("The fleet dashboard takes {:.2} CPU s", dashboard(metrics(ROLLOUTS / 100)));
+/// A cluster of its own for each stall makes the ruler word every alert in full.
+#[derive(Clone, Copy, Debug)]
+enum Cause {
+    OneCluster,
+    ManyClusters,
 }
 
-/// Bundles of three clusters, some of which one failing cluster has stalled.
-fn metrics(stalled: usize) -> String {
+fn main() {
+    let serve = |text: String| StandIn::serve(Router::new().route("/metrics", get(text)));
+    let settled = serve(fleet(ROLLOUTS, ROLLOUTS / 100, Cause::OneCluster).metrics_text());
+    let large = serve(fleet(5 * ROLLOUTS, ROLLOUTS / 20, Cause::ManyClusters).compact_metrics_text());
+    println!("Prometheus's CPU seconds for a scrape and an evaluation:");
+    println!("{ROLLOUTS} rollouts, 1% stalled: {:.2}", rules(&settled, ROLLOUTS / 100, true));
+    println!("{} compact rollouts, 1% stalled: {:.2}", 5 * ROLLOUTS, rules(&large, ROLLOUTS / 20, true));
+    for cause in [Cause::OneCluster, Cause::ManyClusters] {
+        let stalled = serve(fleet(ROLLOUTS, ROLLOUTS, cause).metrics_text());
+        let [with, without] = [true, false].map(|has_texts| rules(&stalled, ROLLOUTS, has_texts));
+        println!("{ROLLOUTS} stalled by {cause:?}: {with:.2}, of which the alerts' texts take {:.2}", with - without);
+    }
+    let metrics = fleet(ROLLOUTS, ROLLOUTS / 100, Cause::OneCluster).metrics_text();
+    println!("The fleet dashboard takes {:.2} CPU s", dashboard(metrics));
+}
+
+/// Bundles of three clusters, in some of which one cluster fails.
+fn fleet(rollouts: usize, stalled: usize, cause: Cause) -> World {
     let mut world = World::new();
     world.now = Time::now().minus(minutes(60));
     let writes = json!([{"time": world.now, "fieldsV1": {"f:status": {}}}]);
-    for index in 0..ROLLOUTS {
+    for index in 0..rollouts {
         let (name, failed) = (format!("bundle-{index}"), usize::from(index < stalled));
         let summary = json!({"desiredReady": 3, "ready": 3 - failed, "errApplied": failed});
         let metadata = json!({"name": name, "namespace": "fleet", "generation": 1, "creationTimestamp": world.now, "managedFields": writes});
@@ -50,13 +62,17 @@ fn metrics(stalled: usize) -> String {
             &json!({"metadata": metadata, "status": {"observedGeneration": 1, "summary": summary}}),
         );
         for cluster in 0..3 {
+            let site = match cause {
+                Cause::OneCluster => format!("edge-{cluster}"),
+                Cause::ManyClusters => format!("edge-{cluster}-{index}"),
+            };
             let labels = json!({
                 "fleet.cattle.io/bundle-name": name, "fleet.cattle.io/bundle-namespace": "fleet",
-                "fleet.cattle.io/cluster": format!("edge-{cluster}"), "fleet.cattle.io/cluster-namespace": "fleet",
+                "fleet.cattle.io/cluster": site, "fleet.cattle.io/cluster-namespace": "fleet",
             });
             let failure = json!({"conditions": [{"type": "Deployed", "status": "False"}]});
             let status = if cluster < failed { failure } else { json!({"appliedDeploymentID": "a", "ready": true}) };
-            let metadata = json!({"name": name, "namespace": format!("edge-{cluster}"), "labels": labels});
+            let metadata = json!({"name": name, "namespace": site, "labels": labels});
             world.put(
                 &fleet::DEPLOYMENTS,
                 &json!({"metadata": metadata, "spec": {"deploymentID": "a"}, "status": status}),
@@ -64,7 +80,7 @@ fn metrics(stalled: usize) -> String {
         }
     }
     world.advance(minutes(59));
-    world.metrics_text()
+    world
 }
 
 fn config(exporter: &StandIn, interval: Duration) -> Value {
@@ -76,12 +92,16 @@ fn config(exporter: &StandIn, interval: Duration) -> Value {
 }
 
 /// With only the alert that a stall raises by itself; failed targets would add as many of `RolloutFailing`.
-fn rules(exporter: &StandIn, stalled: usize) -> f64 {
+fn rules(exporter: &StandIn, stalled: usize, has_texts: bool) -> f64 {
     const INTERVAL: Duration = Duration::from_secs(10);
     let folder = TempDir::new().unwrap();
     let text = fs::read_to_string(project_path("alerts/rollouts.yaml")).unwrap();
-    fs::write(folder.path().join("rules.yaml"), text.replace("for: 2m", "for: 1s").replace(">= 900", ">= 1e9"))
-        .unwrap();
+    let mut file: Value =
+        serde_saphyr::from_str(&text.replace("for: 2m", "for: 1s").replace(">= 900", ">= 1e9")).unwrap();
+    for rule in file["groups"][0]["rules"].as_array_mut().unwrap().iter_mut().filter(|_| !has_texts) {
+        rule["annotations"] = json!({});
+    }
+    fs::write(folder.path().join("rules.yaml"), file.to_string()).unwrap();
     let mut config = config(exporter, INTERVAL);
     config["rule_files"] = json!([folder.path().join("rules.yaml")]);
     let prometheus = Prometheus::start(&config);
@@ -104,8 +124,11 @@ fn dashboard(metrics: String) -> f64 {
     writeln!(history, "# EOF").and_then(|()| history.flush()).unwrap();
     let arguments = ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=54h", "history", "data"];
     run(program("promtool").current_dir(&folder).args(arguments), "");
-    let prometheus = Prometheus::start_in(folder, &config(&exporter, Duration::from_secs(15)));
+    let prometheus = Prometheus::start_in(folder, &config(&exporter, Duration::from_secs(60)));
     prometheus.expect("count(fleet_rollout_labels)", &[ROLLOUTS as f64]);
+
+    // So that the panels are not charged for the first scrape's new series.
+    thread::sleep(Duration::from_secs(3));
 
     let board: Value = serde_json::from_slice(&fs::read(project_path("dashboards/fleet.json")).unwrap()).unwrap();
     let items = |list: &Value| list.as_array().unwrap().clone();
@@ -116,7 +139,6 @@ fn dashboard(metrics: String) -> f64 {
         let (before, now) = (prometheus.process.cpu_seconds(), Time::now().unix());
         for target in items(&panel["targets"]) {
             let query = target["expr"].as_str().unwrap().replace("$__range", "6h");
-            let query = query.replace("$__from", &((now - RANGE_SECONDS) * 1000).to_string());
             let query = pattern.replace_all(&query, ".*");
             let step = panel["maxDataPoints"].as_i64().map(|points| (RANGE_SECONDS / points).to_string());
             let [start, end] = [now - RANGE_SECONDS, now].map(|time| time.to_string());

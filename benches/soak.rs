@@ -26,7 +26,7 @@ use self::{
     harness::{ControlPlane, Exporter, edit},
 };
 
-const MINUTES: u64 = 22;
+const MINUTES: u64 = 60;
 const WARM_UP_MINUTES: usize = 4;
 const LIVE_ROLLOUTS: usize = 20;
 const ROLLOUT_INTERVAL: Duration = Duration::from_millis(300);

@@ -15,7 +15,7 @@ use rollout_exporter::{
     wire::Raw,
 };
 
-use self::objects::{Batch, Fleet, node_pool, sveltos};
+use self::objects::{Batch, Fleet, node_pools, sveltos};
 
 #[global_allocator]
 static ALLOCATOR: dhat::Alloc = dhat::Alloc;
@@ -59,7 +59,7 @@ fn cost_of_event(engine: &mut Engine, batch: &Batch, from: &str, to: &str) -> (u
 #[test]
 fn memory_per_target_and_work_per_event_stay_within_their_budgets() {
     let _profiler = dhat::Profiler::builder().testing().trim_backtraces(Some(4)).build();
-    let (profiles, pool) = (sveltos(30, 100, 60), node_pool(400));
+    let (profiles, pool) = (sveltos(30, 100, 60), node_pools(1, 400));
     let mut engines = [(&profiles, 220), (&pool, 450)].map(|(fleet, budget)| {
         let systems = systems::built_in();
         let selection = Selection::everything(&systems);

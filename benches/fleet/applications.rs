@@ -12,7 +12,7 @@ use crate::{
     Options,
     figures::Figures,
     objects::{Batch, Fleet},
-    shapes::replay,
+    replay::Replay,
     subject::Subject,
 };
 
@@ -20,15 +20,16 @@ const SETS: usize = 50;
 const TARGETS: usize = 5000;
 const POLL: Duration = Duration::from_secs(150);
 const REST: Duration = Duration::from_secs(30);
+const API_VERSION: &str = "argoproj.io/v1alpha1";
 const SYNCED: &str = "2026-01-05T09:00:00Z";
 
 pub fn measure(options: &Options) {
-    let fleet = Arc::new(fleet());
-    let kubeconfig = replay(fleet.clone(), Some((&APPLICATIONS, POLL)));
+    let fleet = Arc::new(application_sets(SETS, TARGETS / SETS));
+    let replay = Replay::start(fleet.clone(), Some((&APPLICATIONS, POLL)));
     let name = format!("{TARGETS} Applications of {} KB", (fleet.batches[1].make)(0).1.len() / 1000);
     let mut figures = Figures::default();
     for _ in 0..options.runs {
-        let exporter = Subject::exporter(&options.exporter, kubeconfig.path());
+        let exporter = Subject::exporter(&options.exporter, replay.kubeconfig.path());
         exporter.await_counts(&fleet, fleet.targets, 0);
         let synced = exporter.cpu_seconds();
         for _ in 0..2 {
@@ -41,7 +42,7 @@ pub fn measure(options: &Options) {
     figures.print();
 }
 
-fn fleet() -> Fleet {
+pub fn application_sets(sets: usize, each: usize) -> Fleet {
     let values = "setting: example-value-abcdefghijklmno\n".repeat(14);
     let source = json!({"repoURL": "https://git.example.com/a", "targetRevision": "main", "path": "a", "helm": {"values": values}});
     let (destination, commit) = (json!({"name": "cluster-CLUSTER", "namespace": "web"}), "a".repeat(40));
@@ -56,6 +57,7 @@ fn fleet() -> Fleet {
     let result = json!({"revision": commit, "source": source, "resources": (0..50).map(outcome).collect::<Value>()});
     let owners = json!([{"kind": "ApplicationSet", "name": "set-GROUP"}]);
     let application = json!({
+        "apiVersion": API_VERSION, "kind": APPLICATIONS.kind,
         "metadata": {"name": "set-GROUP-CLUSTER", "namespace": "argocd", "resourceVersion": "2", "ownerReferences": owners},
         "spec": {"project": "default", "source": source, "destination": destination},
         "status": {
@@ -70,18 +72,18 @@ fn fleet() -> Fleet {
     let spec = json!({"template": {"spec": {"source": source}}});
     let set = move |index| {
         let name = format!("set-{index}");
-        let object = json!({"metadata": {"name": name, "namespace": "argocd"}, "spec": spec, "status": status});
+        let object = json!({"apiVersion": API_VERSION, "kind": APPLICATION_SETS.kind, "metadata": {"name": name, "namespace": "argocd"}, "spec": spec, "status": status});
         (name, object.to_string())
     };
     let application = move |index: usize| {
-        let [set, cluster] = [index % SETS, index / SETS].map(|number| number.to_string());
+        let [set, cluster] = [index % sets, index / sets].map(|number| number.to_string());
         let json =
             application.replace("GROUP", &set).replace("CLUSTER", &cluster).replace("NOW", &Time::now().to_string());
         (format!("set-{set}-{cluster}"), json)
     };
     let batches = vec![
-        Batch { resource: &APPLICATION_SETS, count: SETS, make: Box::new(set) },
-        Batch { resource: &APPLICATIONS, count: TARGETS, make: Box::new(application) },
+        Batch { resource: &APPLICATION_SETS, count: sets, make: Box::new(set) },
+        Batch { resource: &APPLICATIONS, count: sets * each, make: Box::new(application) },
     ];
-    Fleet { rollouts: SETS, targets: TARGETS, batches }
+    Fleet { rollouts: sets, targets: sets * each, batches }
 }

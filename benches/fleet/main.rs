@@ -8,15 +8,19 @@ mod harness;
 mod applications;
 mod figures;
 mod floor;
+mod growth;
 mod joins;
 mod objects;
+mod peer;
 mod reference;
+mod replay;
 mod shapes;
 mod subject;
+mod systems;
 
 use std::{path::PathBuf, time::Instant};
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 pub struct Options {
@@ -28,26 +32,39 @@ pub struct Options {
     exporter: PathBuf,
     #[arg(long, default_value_t = 3)]
     runs: usize,
-    /// Profiles of 500 clusters each on the real API server; 0 leaves that part out
+    /// Profiles of 500 clusters each in the reference fleet
     #[arg(long, default_value_t = 100)]
     profiles: usize,
-    /// Leave out the replayed shapes
-    #[arg(long)]
-    no_shapes: bool,
+    /// Only these parts, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Part>,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Joins,
+    Shapes,
+    Applications,
+    Growth,
+    Reference,
+    /// Needs --peer
+    Systems,
+}
+
 fn main() {
     let options = Options::parse();
-    if !options.no_shapes {
-        measure_joins();
-        shapes::measure(&options);
-        applications::measure(&options);
-    }
-    if options.profiles > 0 {
-        reference::measure(&options);
+    for part in if options.only.is_empty() { Part::value_variants() } else { &options.only } {
+        match part {
+            Part::Joins => measure_joins(),
+            Part::Shapes => shapes::measure(&options),
+            Part::Applications => applications::measure(&options),
+            Part::Growth => growth::measure(&options),
+            Part::Reference => reference::measure(&options),
+            Part::Systems => options.peer.iter().for_each(|peer| reference::compare_systems(&options, peer)),
+        }
     }
 }
 

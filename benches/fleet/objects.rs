@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 pub const NAMESPACE: &str = "fleet";
 const CREATED: &str = "2026-01-05T09:00:00Z";
-const APPLIED: &str = "2026-01-05T09:01:00Z";
+pub const APPLIED: &str = "2026-01-05T09:01:00Z";
 
 /// Every object of one resource. They are made one at a time, since a large fleet runs to gigabytes.
 pub struct Batch {
@@ -85,46 +85,47 @@ pub fn sveltos(profiles: usize, clusters: usize, value_lines: usize) -> Fleet {
     Fleet { rollouts: profiles, targets: profiles * clusters, batches }
 }
 
-pub fn node_pool(nodes: usize) -> Fleet {
-    let conditions = |types: &[&str]| -> Value {
-        types.iter().map(|name| json!({"type": name, "status": "True", "reason": name, "observedGeneration": 1, "lastTransitionTime": APPLIED})).collect()
-    };
+pub fn conditions(types: &[&str]) -> Value {
+    types.iter().map(|name| json!({"type": name, "status": "True", "reason": name, "observedGeneration": 1, "lastTransitionTime": APPLIED})).collect()
+}
+
+pub fn node_pools(pools: usize, nodes: usize) -> Fleet {
     let annotations =
         json!({"karpenter.sh/nodepool-hash": "4086917652713402219", "karpenter.sh/nodepool-hash-version": "v3"});
     let mut labels =
-        json!({"karpenter.sh/nodepool": "general", "karpenter.sh/initialized": "true", "kubernetes.io/arch": "amd64"});
+        json!({"karpenter.sh/nodepool": "pool-@A", "karpenter.sh/initialized": "true", "kubernetes.io/arch": "amd64"});
     for number in 0..25 {
         labels[format!("provider.example.com/instance-property-{number}")] = "example".into();
     }
     let instance_types: Value = (0..100).map(|number| format!("type-{number}.xlarge")).collect();
     let images: Value = (0..30).map(|number| json!({"names": [format!("registry.example.com/image-{number}@sha256:{number:064}")], "sizeBytes": 123_456_789})).collect();
     let pool = json!({
-        "metadata": {"name": "general", "annotations": annotations},
+        "metadata": {"name": "pool-@A", "annotations": annotations},
         "spec": {"template": {"spec": {"requirements": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}]}}},
         "status": {"conditions": conditions(&["Ready", "ValidationSucceeded", "NodeClassReady"])},
     });
     let claim = json!({
-        "metadata": {"name": "general-@A", "labels": labels, "annotations": annotations},
+        "metadata": {"name": "claim-@A-@B", "labels": labels, "annotations": annotations},
         "spec": {"requirements": [{"key": "node.kubernetes.io/instance-type", "operator": "In", "values": instance_types}]},
-        "status": {"nodeName": "node-@A", "providerID": "example://@A", "conditions": conditions(&["Ready", "Launched", "Registered", "Initialized"])},
+        "status": {"nodeName": "node-@A-@B", "providerID": "example://@A-@B", "conditions": conditions(&["Ready", "Launched", "Registered", "Initialized"])},
     });
-    let node = json!({"metadata": {"name": "node-@A", "labels": labels}, "spec": {}, "status": {"conditions": conditions(&["Ready"]), "images": images}});
+    let node = json!({"metadata": {"name": "node-@A-@B", "labels": labels}, "spec": {}, "status": {"conditions": conditions(&["Ready"]), "images": images}});
     Fleet {
-        rollouts: 1,
-        targets: nodes,
+        rollouts: pools,
+        targets: pools * nodes,
         batches: vec![
-            batch(&NODE_POOLS, pool, 1, 1),
-            batch(&NODE_CLAIMS, claim, nodes, 1),
-            batch(&NODES, node, nodes, 1),
+            batch(&NODE_POOLS, pool, pools, 1),
+            batch(&NODE_CLAIMS, claim, pools, nodes),
+            batch(&NODES, node, pools, nodes),
         ],
     }
 }
 
-/// Ten for each node, and each of a sort that the exporter asks for and keeps.
+/// Ten for each node of the first pool, and each of a sort that the exporter asks for and keeps.
 pub fn with_events(mut pool: Fleet) -> Fleet {
     let event = json!({
-        "metadata": {"name": "general-@A.@B", "namespace": "default"},
-        "involvedObject": {"kind": "NodeClaim", "name": "general-@A"},
+        "metadata": {"name": "claim-@A.@B", "namespace": "default"},
+        "involvedObject": {"kind": "NodeClaim", "name": "claim-00000-@A"},
         "reason": "DisruptionBlocked", "lastTimestamp": APPLIED,
         "message": "Pdb prevents pod evictions (PodDisruptionBudget=[team-@A/database])",
     });
@@ -133,7 +134,7 @@ pub fn with_events(mut pool: Fleet) -> Fleet {
 }
 
 /// `outer * inner` copies of the template, with their two indices in place of `@A` and `@B`.
-fn batch(resource: &'static Resource, mut template: Value, outer: usize, inner: usize) -> Batch {
+pub fn batch(resource: &'static Resource, mut template: Value, outer: usize, inner: usize) -> Batch {
     let api_version = resource.api_version(resource.versions[0]);
     let write = |fields: Value| json!({"manager": "manager", "operation": "Update", "apiVersion": api_version, "time": CREATED, "fieldsType": "FieldsV1", "fieldsV1": fields});
     let mut status_write = write(json!({"f:status": owned_fields(&template["status"])}));

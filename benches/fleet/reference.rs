@@ -1,6 +1,7 @@
 //! The reference fleet on a real etcd and kube-apiserver.
 
 use std::{
+    path::Path,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
     time::{Duration, Instant},
@@ -15,8 +16,10 @@ use crate::{
     figures::{Figures, percentile},
     floor::{skim_list, thread_cpu_seconds},
     harness::{ControlPlane, agent, eventually, send},
-    objects::{Fleet, NAMESPACE, profile_name, profile_spec, summary_name, summary_status, sveltos},
+    objects::{Batch, Fleet, NAMESPACE, node_pools, profile_name, profile_spec, summary_name, summary_status, sveltos},
+    peer,
     subject::{EXPORTER, Subject},
+    systems,
 };
 
 const CLUSTERS: usize = 500;
@@ -34,8 +37,10 @@ pub fn measure(options: &Options) {
         bench.read_only("reading alone", "limit=500&resourceVersion=0");
         let kubeconfig = bench.control_plane.kubeconfig();
         let mut subjects = vec![bench.sync(|| Subject::exporter(&options.exporter, &kubeconfig))];
-        subjects.extend(options.peer.as_ref().map(|peer| bench.sync(|| Subject::peer(peer, &kubeconfig))));
-        bench.record_each("Series", &subjects, Subject::series);
+        subjects.extend(
+            options.peer.as_ref().map(|path| bench.sync(|| Subject::peer(path, &kubeconfig, &peer::sveltos()))),
+        );
+        bench.record_each("Series", &subjects, |subject| subject.series(""));
         bench.record_each("Scrape, settled (ms)", &subjects, Subject::scrape_milliseconds);
         bench.latency(&subjects[0]);
         bench.idle(&subjects);
@@ -49,6 +54,25 @@ pub fn measure(options: &Options) {
     bench.figures.print();
 }
 
+/// A first sync of three other systems, each with 10,000 targets.
+pub fn compare_systems(options: &Options, peer: &Path) {
+    for (name, fleet, config) in [
+        ("Karpenter", node_pools(20, 500), peer::karpenter()),
+        ("Cluster API", systems::machine_deployments(500, 20), peer::cluster_api()),
+        ("Flux", systems::repositories(100, 100), peer::flux()),
+    ] {
+        let mut bench = Bench { control_plane: ControlPlane::start(), fleet, figures: Figures::default() };
+        bench.load();
+        let kubeconfig = bench.control_plane.kubeconfig();
+        for _ in 0..options.runs {
+            bench.sync(|| Subject::exporter(&options.exporter, &kubeconfig));
+            bench.sync(|| Subject::peer(peer, &kubeconfig, &config));
+        }
+        println!("\n{name}");
+        bench.figures.print();
+    }
+}
+
 struct Bench {
     control_plane: ControlPlane,
     fleet: Fleet,
@@ -58,12 +82,13 @@ struct Bench {
 impl Bench {
     /// Straight into etcd, since creating objects through the API would take an hour.
     fn store(&self, resource: &Resource, objects: impl Iterator<Item = (String, String)>) {
-        let folder = format!(
-            "/registry/{}/{}{}",
-            resource.group,
-            resource.plural,
-            if resource.namespaced { format!("/{NAMESPACE}") } else { String::new() }
-        );
+        // The only built-in resource here is Nodes, which are stored under their old name.
+        let prefix = match resource.group {
+            "" => "minions".to_owned(),
+            group => format!("{group}/{}", resource.plural),
+        };
+        let folder =
+            format!("/registry/{prefix}{}", if resource.namespaced { format!("/{NAMESPACE}") } else { String::new() });
         let put = |(name, json): (String, String)| {
             let [key, value] = [format!("{folder}/{name}"), json].map(|text| BASE64_STANDARD.encode(text));
             format!(r#"{{"requestPut":{{"key":"{key}","value":"{value}"}}}}"#)
@@ -81,14 +106,25 @@ impl Bench {
                 self.store(batch.resource, (first..batch.count.min(first + step)).map(&batch.make));
             }
         }
-        self.control_plane.install_stubs(&self.fleet.batches.iter().map(|batch| batch.resource).collect::<Vec<_>>());
+        self.control_plane.install_stubs(
+            &self
+                .fleet
+                .batches
+                .iter()
+                .map(|batch| batch.resource)
+                .filter(|it| !it.group.is_empty())
+                .collect::<Vec<_>>(),
+        );
         self.await_watch_cache();
     }
 
     /// So that no subject is charged for the API server's own start.
     fn await_watch_cache(&self) {
-        let path = format!("{API}/namespaces/none/clustersummaries?resourceVersion=0");
-        eventually("the watch cache", || self.control_plane.try_request("GET", &path, None)?.ok());
+        for Batch { resource, .. } in &self.fleet.batches {
+            let (api, plural) = (resource.api_path(resource.versions[0]), resource.plural);
+            let path = format!("{api}/{plural}?resourceVersion=0&labelSelector=none");
+            eventually("the watch cache", || self.control_plane.try_request("GET", &path, None)?.ok());
+        }
     }
 
     fn store_summary(&self, index: usize, status: &str) {

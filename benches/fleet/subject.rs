@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     figures::percentile,
@@ -27,13 +27,17 @@ pub struct Subject {
 
 impl Subject {
     pub fn exporter(binary: &Path, kubeconfig: &Path) -> Self {
+        Self::reading(binary, "--kubeconfig", kubeconfig, &[])
+    }
+
+    pub fn reading(binary: &Path, source_flag: &str, source: &Path, flags: &[&str]) -> Self {
         let address = format!("127.0.0.1:{}", free_port());
         let mut command = Command::new(binary);
-        command.env_clear().arg("--kubeconfig").arg(kubeconfig).arg(format!("--web.listen-address={address}"));
+        command.env_clear().arg(source_flag).arg(source).args(flags).arg(format!("--web.listen-address={address}"));
         Self { name: EXPORTER, process: Process::spawn(&mut command), url: format!("http://{address}") }
     }
 
-    pub fn peer(binary: &Path, kubeconfig: &Path) -> Self {
+    pub fn peer(binary: &Path, kubeconfig: &Path, config: &Value) -> Self {
         let port = free_port();
         let mut command = Command::new(binary);
         command.env_clear().arg("--kubeconfig").arg(kubeconfig).args([
@@ -42,7 +46,7 @@ impl Subject {
             &format!("--port={port}"),
             &format!("--telemetry-port={}", free_port()),
             "--custom-resource-state-only",
-            &format!("--custom-resource-state-config={}", peer_config()),
+            &format!("--custom-resource-state-config={config}"),
         ]);
         Self { name: PEER, process: Process::spawn(&mut command), url: format!("http://127.0.0.1:{port}") }
     }
@@ -76,8 +80,9 @@ impl Subject {
         percentile((0..15).map(timed).collect(), 0.5)
     }
 
-    pub fn series(&self) -> f64 {
-        self.scrape().lines().filter(|line| !line.starts_with('#')).count() as f64
+    /// Those whose line has this text.
+    pub fn series(&self, text: &str) -> f64 {
+        self.scrape().lines().filter(|line| !line.starts_with('#') && line.contains(text)).count() as f64
     }
 
     /// Waits until it shows every rollout, this many targets done, and this many failed.
@@ -101,51 +106,22 @@ impl Subject {
     /// Rollouts, targets done and targets failed.
     pub fn counts(&self) -> [usize; 3] {
         let text = self.scrape();
-        let patterns = match self.name {
+        let sum = |metric: &str, labels: &[&str]| -> usize {
+            let lines =
+                text.lines().filter(|line| line.starts_with(metric) && labels.iter().any(|it| line.contains(it)));
+            lines.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+        };
+        match self.name {
             PEER => [
-                ("sveltos_profile_generation{", ""),
-                ("sveltos_summary_feature{", "\"Provisioned\""),
-                ("sveltos_summary_feature{", "\"Failed\""),
+                text.lines().filter(|line| line.starts_with("rollout_generation{")).count(),
+                sum("target_state{", &["\"Provisioned\"", "\"Ready\""]),
+                sum("target_state{", &["\"Failed\""]),
             ],
             _ => [
-                ("fleet_rollout_labels{", ""),
-                ("fleet_rollout_targets{", "\"updated\""),
-                ("fleet_rollout_targets{", "\"failed\""),
+                sum("fleet_rollout_phase{", &[""]),
+                sum("fleet_rollout_targets{", &["\"updated\""]),
+                sum("fleet_rollout_targets{", &["\"failed\""]),
             ],
-        };
-        patterns.map(|(metric, label)| {
-            let lines = text.lines().filter(|line| line.starts_with(metric) && line.contains(label));
-            lines.map(|line| if label.is_empty() { 1 } else { line.rsplit(' ').next().unwrap().parse().unwrap() }).sum()
-        })
+        }
     }
-}
-
-/// The least that kube-state-metrics must export for PromQL to approximate the same counts.
-fn peer_config() -> Value {
-    let gauge = |name: &str, path: &[&str]| json!({"name": name, "each": {"type": "Gauge", "gauge": {"path": path, "nilIsZero": true}}});
-    let info = |name: &str, path: &[&str], labels: &Value| json!({"name": name, "each": {"type": "Info", "info": {"path": path, "labelsFromPath": labels}}});
-    let resource = |group: &str, kind: &str, prefix: &str, labels: Value, metrics: Vec<Value>| {
-        let kind = json!({"group": format!("{group}.projectsveltos.io"), "version": "v1beta1", "kind": kind});
-        json!({"groupVersionKind": kind, "metricNamePrefix": prefix, "labelsFromPath": labels, "metrics": metrics})
-    };
-    let reference = json!({"target": ["name"], "target_namespace": ["namespace"]});
-    let of_profile = vec![
-        gauge("generation", &["metadata", "generation"]),
-        info("matching_cluster", &["status", "matchingClusters"], &reference),
-        info("updating_cluster", &["status", "updatingClusters", "clusters"], &reference),
-        info("updated_cluster", &["status", "updatedClusters", "clusters"], &reference),
-    ];
-    let summary_labels = json!({
-        "profile": ["metadata", "labels", "projectsveltos.io/cluster-profile-name"],
-        "target": ["spec", "clusterName"], "target_namespace": ["spec", "clusterNamespace"],
-    });
-    let feature =
-        info("feature", &["status", "featureSummaries"], &json!({"feature": ["featureID"], "status": ["status"]}));
-    let cluster_labels = json!({"target": ["metadata", "name"], "target_namespace": ["metadata", "namespace"]});
-    let of_cluster = vec![gauge("paused", &["spec", "paused"]), gauge("ready", &["status", "ready"])];
-    json!({"kind": "CustomResourceStateMetrics", "spec": {"resources": [
-        resource("config", "ClusterProfile", "sveltos_profile", json!({"profile": ["metadata", "name"]}), of_profile),
-        resource("config", "ClusterSummary", "sveltos_summary", summary_labels, vec![feature]),
-        resource("lib", "SveltosCluster", "sveltos_cluster", cluster_labels, of_cluster),
-    ]}})
 }
