@@ -43,6 +43,12 @@ pub trait Reader: Send + 'static {
     /// Carries over what only a watch can know, such as when a field really changed. `previous` is
     /// always of the same object: the table starts afresh when the uid changes.
     fn inherit(&self, _facts: &mut Self::Facts, _previous: &Self::Facts, _now: Time) {}
+
+    /// Whether the write only shows that the controller is alive, and can change no verdict now. It is stored, and
+    /// nothing is judged again. The facts may be changed for the comparison, and must be put back.
+    fn is_heartbeat(&self, _facts: &mut Self::Facts, _previous: &Self::Facts) -> bool {
+        false
+    }
 }
 
 /// An object that could not be decoded, under the name of what it [`Reader::stands_for`].

@@ -9,6 +9,7 @@ pub mod cluster_api;
 pub mod cron;
 pub mod custom;
 pub mod demo;
+mod failure;
 pub mod fleet;
 pub mod flux;
 pub mod karpenter;

@@ -159,7 +159,7 @@ fn selection(named: &[Named], kind: Option<&str>, known: &[&'static Kind], scope
         if !scope.kinds.contains(&kind) {
             bail!(BadUsage(format!("--systems, --kinds or --namespace leaves out {}", kind.name)));
         }
-        return Ok(Selection { kinds: vec![kind], ..scope.clone() });
+        return Ok(Selection { kinds: vec![kind], unasked: Vec::new(), ..scope.clone() });
     }
     if named.is_empty() {
         return Ok(scope.clone());
@@ -171,7 +171,7 @@ fn selection(named: &[Named], kind: Option<&str>, known: &[&'static Kind], scope
     let mut namespaces = if fit { own.unwrap_or_else(|| scope.namespaces.clone()) } else { Vec::new() };
     namespaces.sort();
     namespaces.dedup();
-    Ok(Selection { kinds, namespaces, ..scope.clone() })
+    Ok(Selection { kinds, namespaces, unasked: Vec::new(), ..scope.clone() })
 }
 
 impl Watch {

@@ -8,7 +8,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{inputs::Inputs, pipeline::Purpose, signals::ExitOnSignal};
 use crate::{
-    metrics::LabelAllowlist,
+    metrics::{Format, LabelAllowlist},
+    model::Reported,
     server::{self, App, ListenAddress},
     view::Audience,
 };
@@ -29,17 +30,23 @@ pub struct Options {
     /// Object labels to show in fleet_rollout_labels, separated by commas
     #[arg(long, value_name = "KEYS", value_delimiter = ',')]
     label_allowlist: Vec<String>,
+    /// Leave out states and phases that are 0, and all but a few series of a rollout that is long complete
+    #[arg(long = "metrics.compact")]
+    compact: bool,
 }
 
 pub async fn run(inputs: &Inputs, options: Options, exit_on_signal: &ExitOnSignal) -> Result<ExitCode> {
     let available = inputs.available_systems()?;
     let mut selection = inputs.selection(&available)?;
-    selection.passes_over_forbidden = inputs.systems.is_empty() && inputs.kinds.is_empty();
+    if inputs.systems.is_empty() && inputs.kinds.is_empty() {
+        selection.unasked.extend(selection.kinds.iter().filter(|kind| kind.reported == Reported::WherePermitted));
+    }
     let pipeline = inputs.start(inputs.only_context()?, available, selection, Purpose::Serve).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     exit_on_signal.cancel();
     let app = App { engine: pipeline.engine.clone(), time: pipeline.time.clone() };
-    let router = server::router(app, LabelAllowlist::new(&options.label_allowlist), pipeline.requests.clone());
+    let format = Format { allowlist: LabelAllowlist::new(&options.label_allowlist), is_compact: options.compact };
+    let router = server::router(app, format, pipeline.requests.clone());
     let least = if options.public_messages { Audience::Trusted } else { Audience::Anonymous };
     tokio::select! {
         Err(error) = server::serve(&options.listen_address, options.web_config, least, router) => return Err(error),

@@ -2,7 +2,7 @@
 
 use super::Selection;
 use crate::{
-    model::{Input, Kind, Need, Query, Reported, Resource},
+    model::{Input, Kind, Need, Query, Resource},
     store::Scope,
 };
 
@@ -27,10 +27,10 @@ pub struct Feed {
 
 impl Feed {
     /// Inputs share a feed when they ask for the same objects. No namespaces means the whole cluster.
-    pub(super) fn plan(Selection { kinds, namespaces, passes_over_forbidden, .. }: &Selection) -> Vec<Self> {
+    pub(super) fn plan(Selection { kinds, namespaces, unasked, .. }: &Selection) -> Vec<Self> {
         let mut feeds: Vec<Self> = Vec::new();
-        let inputs = kinds.iter().flat_map(|kind| kind.inputs.iter().map(|input| (kind.reported, input)));
-        for (reported, &Input { resource, query, need, crosses_namespaces, .. }) in inputs {
+        let inputs = kinds.iter().flat_map(|kind| kind.inputs.iter().map(|input| (*kind, input)));
+        for (kind, &Input { resource, query, need, crosses_namespaces, .. }) in inputs {
             let is_narrowed = resource.namespaced && !namespaces.is_empty() && query.namespace.is_none();
             let named = namespaces.iter().filter(|_| is_narrowed).map(|namespace| (Some(namespace.clone()), &[][..]));
             let rest = if is_narrowed {
@@ -41,7 +41,7 @@ impl Feed {
             for (namespace, excluded) in named.chain(rest) {
                 // Someone who names namespaces may have a Role in each, and no more.
                 let is_optional = need == Need::Optional || !excluded.is_empty();
-                let is_unasked = !is_optional && *passes_over_forbidden && reported == Reported::WherePermitted;
+                let is_unasked = !is_optional && unasked.contains(&kind);
                 let is_optional = is_optional || is_unasked;
                 let is_same =
                     |feed: &&mut Self| feed.resource == resource && feed.query == query && feed.namespace == namespace;

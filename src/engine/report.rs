@@ -31,6 +31,8 @@ pub struct Report {
     pub deleting: bool,
     /// As in [`Rollout::is_provisional`].
     pub is_provisional: bool,
+    /// As in [`Rollout::may_be_outdated`].
+    pub may_be_outdated: bool,
     pub deadline_is_malformed: bool,
     /// Upstream publishes only counters, so its targets have no names.
     pub counters_only: bool,
@@ -87,7 +89,8 @@ impl Report {
     }
 
     pub fn ratio(&self) -> Option<f64> {
-        self.counts.filter(|_| !self.is_blind() && !self.is_partial())?.ratio()
+        let ratio = self.counts.filter(|_| !self.is_blind() && !self.is_partial())?.ratio();
+        ratio.filter(|ratio| *ratio < 1.0 || !self.may_be_outdated)
     }
 
     /// The managed cluster that one of its targets is, or is in.
@@ -127,6 +130,7 @@ impl Report {
             paused: false,
             deleting: false,
             is_provisional: rollout.is_provisional,
+            may_be_outdated: rollout.may_be_outdated,
             deadline_is_malformed: rollout.header.deadline_is_malformed,
             counters_only: matches!(rollout.targets, Targets::Counted(_)),
             counts: None,

@@ -12,8 +12,8 @@ pub struct Selection {
     pub namespaces: Vec<String>,
     /// Also the rollouts that are targets of another, since one of them may have been named.
     pub includes_parts: bool,
-    /// Nobody asked for the kinds that are [`Reported::WherePermitted`].
-    pub passes_over_forbidden: bool,
+    /// The kinds that are [`Reported::WherePermitted`] and that nobody asked for.
+    pub unasked: Vec<&'static Kind>,
 }
 
 impl Selection {
@@ -24,7 +24,7 @@ impl Selection {
             kinds.retain(|earlier| !earlier.answers_to(kind.name) && !earlier.answers_to(kind.plural));
             kinds.push(kind);
         }
-        Self { kinds, namespaces: Vec::new(), includes_parts: false, passes_over_forbidden: false }
+        Self { kinds, namespaces: Vec::new(), includes_parts: false, unasked: Vec::new() }
     }
 
     /// What `--systems`, `--kinds` and `--namespace` all allow. An empty list allows everything.
@@ -54,6 +54,12 @@ impl Selection {
         if selection.kinds.is_empty() {
             return Err("every chosen kind needs a cluster-wide read; leave out --namespace".to_owned());
         }
+        // Naming a system does not ask for a kind that was added to it later.
+        let is_addition = |kind: &&Kind| {
+            kind.reported == Reported::WherePermitted
+                && selection.kinds.iter().any(|it| it.system == kind.system && it.reported == Reported::Always)
+        };
+        selection.unasked = selection.kinds.iter().copied().filter(|it| named.is_empty() && is_addition(it)).collect();
         selection.namespaces = namespaces.to_vec();
         selection.namespaces.sort_unstable();
         selection.namespaces.dedup();

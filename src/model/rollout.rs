@@ -125,6 +125,12 @@ impl Versions {
         Self { desired: clean_name(desired).into(), last_completed: clean_name(last_completed).into(), origin: None }
     }
 
+    /// For a system that keeps no record of earlier versions.
+    pub fn on_targets(desired: &str, targets: &[Target]) -> Self {
+        let is_everywhere = !targets.is_empty() && targets.iter().all(Target::is_up_to_date);
+        Self::new(desired, if is_everywhere { desired } else { "" })
+    }
+
     #[must_use]
     pub fn also_known_as(self, origin: Option<&Message>) -> Self {
         Self { origin: origin.cloned(), ..self }
@@ -168,6 +174,8 @@ pub struct Rollout {
     pub unfinished: bool,
     /// An edit may outdate more targets, once the controller has compared them with it.
     pub is_provisional: bool,
+    /// A newer spec may be waiting where it cannot be seen, such as in a repository that cannot be fetched.
+    pub may_be_outdated: bool,
     /// Work remains while there is one.
     pub error: Option<Fault>,
     /// What else is in the way, beside the error and the named targets. They explain, and change no phase.
@@ -218,6 +226,7 @@ impl Rollout {
             paused: false,
             unfinished: false,
             is_provisional: false,
+            may_be_outdated: false,
             error: None,
             obstacles: Vec::new(),
             observed: None,

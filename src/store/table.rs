@@ -10,13 +10,16 @@ use crate::{
 pub struct Table<R: Reader> {
     resource: &'static Resource,
     reader: R,
-    rows: IdMap<Row<R::Facts>>,
+    rows: Rows<R::Facts>,
     index: Index,
     /// Only new and changed rows, so that a relist does not hold the fleet twice.
-    staged: HashMap<Scope, IdMap<Row<R::Facts>>>,
+    staged: HashMap<Scope, Rows<R::Facts>>,
     undecodable: u64,
     is_available: bool,
 }
+
+/// Boxed, since a hash table is up to half empty, and holds its rows twice while it grows.
+type Rows<Facts> = IdMap<Box<Row<Facts>>>;
 
 struct Row<Facts> {
     facts: Result<Facts, Unreadable>,
@@ -112,7 +115,7 @@ impl<R: Reader> Table<R> {
     }
 
     fn row(&self, scope: Scope, meta: &Meta, facts: Result<R::Facts, Undecodable>, now: Time) -> Row<R::Facts> {
-        let previous = self.rows.get(&self.id(meta));
+        let previous = self.rows.get(&self.id(meta)).map(Box::as_ref);
         let previous_facts = previous.map(|row| row.facts.as_ref());
         let uid = digest(&meta.uid) as u32;
         let mut parent = self.reader.parent(meta, facts.as_ref().ok());
@@ -136,10 +139,10 @@ impl<R: Reader> Table<R> {
     }
 
     fn replace(&mut self, id: Id, row: Option<Row<R::Facts>>, changes: &mut Changes) {
-        let (old_keys, new_keys) = (self.keys(self.rows.get(&id)), self.keys(row.as_ref()));
+        let (old_keys, new_keys) = (self.keys(self.rows.get(&id).map(Box::as_ref)), self.keys(row.as_ref()));
         self.undecodable += u64::from(row.as_ref().is_some_and(|row| row.facts.is_err()));
         let old = match row {
-            Some(row) => self.rows.insert(id, row),
+            Some(row) => self.rows.insert(id, Box::new(row)),
             None => self.rows.remove(&id),
         };
         self.undecodable -= u64::from(old.as_ref().is_some_and(|row| row.facts.is_err()));
@@ -154,11 +157,18 @@ impl<R: Reader> Sink for Table<R> {
     }
 
     fn apply(&mut self, scope: Scope, raw: Raw<'_>, now: Time, changes: &mut Changes) -> Option<Meta> {
-        let (meta, row) = self.read(scope, raw, now)?;
+        let (meta, mut row) = self.read(scope, raw, now)?;
         let id = self.id(&meta);
-        match (self.rows.get(&id), row) {
+        let is_heartbeat = match (self.rows.get(&id).map(|old| &old.facts), row.as_mut().map(|new| &mut new.facts)) {
+            (Some(Ok(old)), Some(Ok(new))) => self.reader.is_heartbeat(new, old),
+            _ => false,
+        };
+        match (self.rows.get_mut(&id), row) {
             (None, None) => {}
             (Some(old), Some(new)) if old.says_the_same(&new) => {}
+            (Some(old), Some(new)) if is_heartbeat && (old.parent, old.uid) == (new.parent, new.uid) => {
+                old.facts = new.facts
+            }
             (_, row) => self.replace(id, row, changes),
         }
         Some(meta)
@@ -183,7 +193,7 @@ impl<R: Reader> Sink for Table<R> {
         let id = self.id(&meta);
         match self.rows.get_mut(&id) {
             Some(old) if old.says_the_same(&row) => old.listed = true,
-            _ => self.staged.entry(scope).or_default().extend([(id, row)]),
+            _ => self.staged.entry(scope).or_default().extend([(id, Box::new(row))]),
         }
     }
 

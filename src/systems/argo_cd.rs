@@ -97,11 +97,12 @@ pub fn systems() -> Vec<Box<dyn System>> {
 }
 
 pub fn with(options: Options) -> Vec<Box<dyn System>> {
+    let stale_after = options.argo_cd_stale_after.map_or(Some(STALE_AFTER), |limit| limit.duration());
     vec![Box::new(ArgoCd {
         sets: Table::new(&APPLICATION_SETS, SetReader),
-        applications: Table::new(&APPLICATIONS, ApplicationReader),
+        applications: Table::new(&APPLICATIONS, ApplicationReader { stale_after }),
         projects: Table::new(&PROJECTS, ProjectReader),
-        stale_after: options.argo_cd_stale_after.map_or(Some(STALE_AFTER), |limit| limit.duration()),
+        stale_after,
     })]
 }
 

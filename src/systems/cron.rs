@@ -32,7 +32,7 @@ pub struct Calendar {
 
 /// Names the part of a schedule that is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("Karpenter cannot parse the schedule's {0}")]
+#[error("the schedule's {0} cannot be parsed")]
 pub struct InvalidSchedule(&'static str);
 
 impl Schedule {

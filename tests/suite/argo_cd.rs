@@ -75,6 +75,50 @@ fn synced_and_healthy_is_not_enough() {
 }
 
 #[test]
+fn what_went_wrong_long_after_a_sync_is_no_stall_after_a_restart() {
+    let now = World::start_time();
+    let edited = json!([{"manager": "kubectl", "time": now.minus(minutes(60)), "fieldsV1": {"f:spec": {}}}]);
+    let drifted =
+        json!({"metadata": {"generation": 9, "managedFields": edited}, "status": {"sync": {"status": "OutOfSync"}}});
+    let heals = edit(&drifted, json!({"spec": {"syncPolicy": {"automated": {"selfHeal": true}}}}));
+    let sick = json!({"status": {"health": {"status": "Degraded"}}});
+    for (patch, expected) in
+        [(drifted, "held 0/1: 1 paused"), (heals, "progressing 0/1: 1 waiting"), (sick, "held 0/1: 1 notReady")]
+    {
+        let synced =
+            edit(&application("a", 2, Done, now.minus(minutes(120))), json!({"status": {"reconciledAt": now}}));
+        assert_eq!(world_of(&set(), &[edit(&synced, patch)]).standing(KIND, NAME), expected);
+    }
+}
+
+#[test]
+fn a_set_that_cannot_generate_has_no_ratio_of_1() {
+    let broken = edit(&set(), json!({"status": {"conditions": [{"type": "ErrorOccurred", "status": "True"}]}}));
+    assert_eq!(world_of(&broken, &[on("a", 1, Done)]).report(KIND, NAME).ratio(), None);
+    let half = [on("a", 2, Done), on("b", 2, Noticed)];
+    assert_eq!(world_of(&broken, &half).report(KIND, NAME).ratio(), Some(0.5));
+}
+
+#[test]
+fn polls_cost_no_judgement_and_their_end_is_noticed() {
+    let mut world = world_of(&set(), &[on("a", 1, Done)]);
+    let poll = |world: &mut World| {
+        world.put(&APPLICATIONS, &edit(&on("a", 1, Done), json!({"status": {"reconciledAt": world.now}})));
+        world.standing(KIND, NAME)
+    };
+    assert_eq!(poll(&mut world), "complete 1/1: 1 updated");
+    let before = world.engine.evaluations();
+    for _ in 0..10 {
+        world.advance(minutes(3));
+        assert_eq!(poll(&mut world), "complete 1/1: 1 updated");
+    }
+    assert!(world.engine.evaluations() - before <= 6, "the set and the Application, when a poll is overdue");
+    world.advance(minutes(15));
+    assert_eq!(world.standing(KIND, NAME), "unknown 0/1: 1 unknown");
+    assert_eq!(poll(&mut world), "complete 1/1: 1 updated");
+}
+
+#[test]
 fn siblings_wait_for_a_commit_that_one_of_them_has_seen() {
     let mut world = world_of(&set(), &[on("a", 1, Done), on("b", 1, Done)]);
     assert_eq!(world.standing(KIND, NAME), "complete 2/2: 2 updated");

@@ -3,6 +3,7 @@ mod fingerprint;
 pub mod fixtures;
 mod live;
 mod neighbours;
+mod promotions;
 mod proof;
 mod properties;
 mod scene;

@@ -1,6 +1,8 @@
 //! Cuts an Application down to what was compared, how far its sync has come, and its health.
 //! <https://github.com/argoproj/argo-cd/blob/37ee009/controller/appcontroller.go>
 
+use std::{mem, time::Duration};
+
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
@@ -12,6 +14,7 @@ use super::{
 use crate::{
     model::{Header, Id, Message, Name, Time, digest},
     store::{Reader, Tracked},
+    systems::failure::Failure,
     wire::{List, Meta, Raw, Text, Undecodable, or_default},
 };
 
@@ -39,15 +42,8 @@ pub struct Application {
     pub deployed: Option<(Option<Message>, Option<Time>)>,
     /// An operation is under way, since then.
     pub operation: Option<(Option<Message>, Option<Time>)>,
-    pub failure: Option<Failure>,
+    pub failure: Option<Failure<Reason>>,
     pub health: Health,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Failure {
-    pub reason: Reason,
-    pub message: Option<Message>,
-    pub since: Option<Time>,
 }
 
 #[derive(PartialEq)]
@@ -55,6 +51,8 @@ pub struct Health {
     pub status: HealthStatus,
     pub message: Option<Message>,
     pub since: Option<Time>,
+    /// Releases before 2.14 do not date health, so `since` is when it was first worked out as it is.
+    is_undated: bool,
     /// It has been seen healthy since its last deployment.
     pub was_healthy: bool,
 }
@@ -69,7 +67,9 @@ pub enum HealthStatus {
     Outdated,
 }
 
-pub struct ApplicationReader;
+pub struct ApplicationReader {
+    pub stale_after: Option<Duration>,
+}
 
 impl Reader for ApplicationReader {
     type Facts = Application;
@@ -92,6 +92,10 @@ impl Reader for ApplicationReader {
         let is_recorded =
             deployment.as_ref().is_some_and(|it| it.is_of(sync) && (is_synced || edited <= it.deployed_at.0));
         let needs_no_sync = is_synced && operation.is_none() && failure.is_none();
+        // Without self-heal, Argo CD syncs the same revision and sources only once.
+        // <https://github.com/argoproj/argo-cd/blob/37ee009/controller/appcontroller.go> (`alreadyAttemptedSync`)
+        let may_sync =
+            |it: &Automated| it.self_heal == Some(true) || !deployment.as_ref().is_some_and(|it| it.is_of(sync));
         let tracks = compared.sources().iter().map(Source::track).zip(sync.revisions());
         // After an error the revision can be the unresolved name, such as HEAD.
         let tracks = tracks.filter(|_| is_compared && matches!(&*sync.status, "Synced" | "OutOfSync"));
@@ -113,7 +117,11 @@ impl Reader for ApplicationReader {
             ),
             reconciled: status.reconciled_at.0,
             is_skipped: metadata.annotations.get("argocd.argoproj.io/skip-reconcile").is_some_and(is_true),
-            syncs_by_itself: spec.sync_policy.automated.as_ref().is_some_and(|it| it.enabled != Some(false)),
+            syncs_by_itself: spec
+                .sync_policy
+                .automated
+                .as_ref()
+                .is_some_and(|it| it.enabled != Some(false) && may_sync(it)),
             is_synced,
             needs_pruning: status.only_deletions_remain()
                 && spec.sync_policy.automated.as_ref().is_none_or(|it| it.prune != Some(true)),
@@ -141,7 +149,19 @@ impl Reader for ApplicationReader {
         let is_same =
             application.spec.value == previous.spec.value && application.resolved.value == previous.resolved.value;
         application.is_delivered |= previous.is_delivered && is_same && application.deployed == previous.deployed;
+        if application.health.is_undated && application.health.status == previous.health.status {
+            application.health.since = previous.health.since;
+        }
         application.health.was_healthy |= previous.health.was_healthy && application.deployed == previous.deployed;
+    }
+
+    /// Every poll moves `reconciledAt`. That is news only if the Application may have turned stale meanwhile.
+    fn is_heartbeat(&self, application: &mut Application, previous: &Application) -> bool {
+        let reconciled = mem::replace(&mut application.reconciled, previous.reconciled);
+        let is_same = application == previous;
+        application.reconciled = reconciled;
+        let gap = reconciled.zip(previous.reconciled).filter(|(new, old)| new >= old).map(|(new, old)| new.since(old));
+        is_same && gap.is_some_and(|gap| self.stale_after.is_none_or(|limit| gap < limit / 2))
     }
 }
 
@@ -161,7 +181,7 @@ fn cluster(Destination { name, server, .. }: &Destination) -> Option<Name> {
     (!matches!(name, "in-cluster" | "kubernetes.default.svc")).then(|| Name::new("Cluster", "", name))
 }
 
-fn failure(status: &Status, running: Option<&Operation>) -> Option<Failure> {
+fn failure(status: &Status, running: Option<&Operation>) -> Option<Failure<Reason>> {
     let condition = |r#type, reason| {
         status.conditions.find(r#type).map(|it| Failure { reason, message: it.message(), since: it.since() })
     };
@@ -202,10 +222,12 @@ fn health(status: &Status, is_idle: bool) -> Health {
         "Degraded" => HealthStatus::Degraded,
         _ => HealthStatus::Other,
     };
+    let since = status.health.last_transition_time.0;
     Health {
         status: health,
         message: Message::upstream(&status.health.message),
-        since: status.health.last_transition_time.0,
+        since: since.or(status.reconciled_at.0.filter(|_| health != HealthStatus::Healthy)),
+        is_undated: since.is_none(),
         was_healthy: health == HealthStatus::Healthy && is_idle && status.sync.status == "Synced",
     }
 }
@@ -242,8 +264,9 @@ struct SyncPolicy {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Automated {
+    self_heal: Option<bool>,
     enabled: Option<bool>,
     prune: Option<bool>,
 }

@@ -50,7 +50,8 @@ pub fn of_set(argo: &ArgoCd, set: &Set, now: Time) -> Rollout {
     } else if !set.is_reported {
         (rollout.unfinished, rollout.dates) = (true, rollout.dates.work([set.inputs.changed]));
     }
-    Rollout { revision: digest((rollout.revision, set.revision)), ..rollout }
+    let may_be_outdated = rollout.is_provisional || rollout.error.is_some();
+    Rollout { revision: digest((rollout.revision, set.revision)), may_be_outdated, ..rollout }
 }
 
 fn assemble(
@@ -85,7 +86,7 @@ fn assemble(
     Rollout {
         revision: digest(BTreeSet::from_iter(heads.values().map(|(revision, _)| revision.as_str()))),
         follows_commits: true,
-        versions: versions(applications, &heads, targets.iter().all(Target::is_up_to_date)),
+        versions: versions(applications, &heads, &targets),
         dates: Dates::of_targets(&targets),
         recheck_at,
         depends_on: Vec::from_iter(BTreeSet::from_iter(applications.iter().map(|it| it.project))),
@@ -126,7 +127,7 @@ fn behind_template(set: &Set, application: &Application) -> Option<(State, Reaso
 }
 
 /// The revisions that every Application should be on. With several sources there is one for each.
-fn versions(applications: &[&Application], heads: &Heads<'_>, is_everywhere: bool) -> Option<Versions> {
+fn versions(applications: &[&Application], heads: &Heads<'_>, targets: &[Target]) -> Option<Versions> {
     let wanted =
         |it: &&Application| Vec::from_iter(it.resolved.value.iter().filter_map(|(track, _)| Some(heads.get(track)?.0)));
     let mut each =
@@ -134,7 +135,7 @@ fn versions(applications: &[&Application], heads: &Heads<'_>, is_everywhere: boo
     let first = each.next()?;
     let common = each.fold(first, |common, own| common.into_iter().filter(|it| own.contains(it)).collect());
     let desired = Some(joined(common.into_iter().map(Message::as_str))).filter(|desired| !desired.is_empty())?;
-    Some(Versions::new(&desired, if is_everywhere { &desired } else { "" }))
+    Some(Versions::on_targets(&desired, targets))
 }
 
 /// A step opens when all earlier ones are healthy, so a queue behind a hold is held too.

@@ -41,7 +41,7 @@ pub fn judge(application: &Application, context: Context<'_>, now: Time) -> Targ
 fn state(application: &Application, context: Context<'_>, now: Time) -> Target {
     let Application { header, failure, is_delivered, .. } = application;
     let new = |state, reason| Target::new(&header.name, state, reason);
-    let failing = |state| failure.as_ref().map(|it| new(state, it.reason).saying(it.message.as_ref()).since(it.since));
+    let failing = |state| failure.as_ref().map(|it| it.target(&header.name, state));
     let cannot_compare =
         failure.as_ref().is_some_and(|it| matches!(it.reason, Reason::InvalidSpec | Reason::ComparisonFailed));
     if header.deleting {

@@ -22,6 +22,8 @@ const GENERATED_NAME_ANNOTATION: &str = "helmreleaseproxy.addons.cluster.x-k8s.i
 
 /// Two upgrades to an unchanged spec within this time are a loop.
 const LOOP_WINDOW: Duration = Duration::from_mins(10);
+/// A loop's first upgrade follows the edit's own at once.
+const LOOP_START: Duration = Duration::from_mins(1);
 
 #[derive(PartialEq)]
 pub struct Release {
@@ -59,14 +61,15 @@ struct Valueless {
     revision: Option<(i64, i64)>,
     /// The last two signs of it, oldest first.
     seen: [Option<Time>; 2],
-    /// At first sight: its last upgrade, if it has had more of them than edits. Retries can account for those too.
-    suspected: Option<Time>,
+    /// At first sight it had been edited, perhaps by the removal, and that edit was not yet deployed.
+    is_edit_pending: bool,
+    /// Until when another upgrade would show a loop that began before the watch did.
+    suspected_until: Option<Time>,
 }
 
 impl Release {
-    /// Until when another upgrade would show a loop that began before the watch did.
     pub fn may_loop_until(&self) -> Option<Time> {
-        self.valueless.as_ref()?.suspected.map(|upgraded| upgraded.plus(LOOP_WINDOW))
+        self.valueless.as_ref()?.suspected_until
     }
 
     /// Until when it is taken to run values that its spec no longer has.
@@ -186,9 +189,12 @@ impl Reader for ReleaseReader {
                 .flatten(),
             sets_values: spec.values.sets_anything,
             valueless: spec.keeps_old_values_unasked().then(|| {
+                // Retries too can account for more upgrades than edits.
+                let patience = if status.revision > Some(generation) { LOOP_WINDOW } else { LOOP_START };
                 Box::new(Valueless {
                     revision: status.revision.zip(status.observed_generation),
-                    suspected: finished.filter(|_| !as_created && status.revision > Some(generation)),
+                    is_edit_pending: !as_created && !success_is_current,
+                    suspected_until: finished.filter(|_| !as_created).map(|at| at.plus(patience)),
                     ..Valueless::default()
                 })
             }),
@@ -203,11 +209,17 @@ impl Reader for ReleaseReader {
             let pair = before.revision.zip(valueless.revision);
             previous.outcome == Outcome::Deployed && pair.is_some_and(|((old, was), (new, is))| new > old && is == was)
         };
-        valueless.suspected = previous.valueless.as_ref().and_then(|before| before.suspected);
         valueless.seen = match previous.valueless.as_deref() {
             None => [(previous.sets_values && previous.installed).then_some(now); 2],
             Some(before) if upgraded_again(before) => [before.seen[1], Some(now)],
             Some(before) => before.seen,
+        };
+        let was_pending = previous.valueless.as_ref().is_some_and(|before| before.is_edit_pending);
+        valueless.is_edit_pending &= was_pending;
+        valueless.suspected_until = if was_pending && !valueless.is_edit_pending {
+            Some(now.plus(LOOP_START))
+        } else {
+            previous.valueless.as_ref().and_then(|before| before.suspected_until)
         };
     }
 

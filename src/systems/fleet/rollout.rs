@@ -31,7 +31,7 @@ pub fn evaluate(fleet: &Fleet, bundle: &Bundle, now: Time) -> Rollout {
     }
 
     if let Some((fault, since)) = repo.and_then(|repo| repo.failure.clone()).filter(|_| rollout.error.is_none()) {
-        rollout.error = Some(fault);
+        (rollout.error, rollout.may_be_outdated) = (Some(fault), true);
         rollout.dates = Dates::default().work([since]).activity([rollout.dates.last_activity]);
     } else if let Some(repo) = newer_repo {
         rollout.obstacles.push(Fault::new(Error::CommitNotBundled, None).blocked_by(&repo.name.in_words()));

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::{KUSTOMIZATIONS, Reason, source::Reference};
 use crate::{
     model::{Header, Id, Message, Name, Time},
+    systems::failure::Failure,
     wire::{Condition, Meta, Text, Writes},
 };
 
@@ -25,7 +26,8 @@ pub struct Consumer {
     /// Its last success was of the present spec, and nothing else has been tried since.
     pub has_spec: bool,
     pub activity: Activity,
-    pub failure: Option<Failure>,
+    /// Of the present spec, and whether it is about the attempted revision. Other failures come before any attempt.
+    pub failure: Option<(Failure<Reason>, bool)>,
     pub edited: Option<Time>,
     pub finished: Option<Time>,
     /// A Kustomization has applied HelmReleases in this cluster.
@@ -40,16 +42,6 @@ pub enum Activity {
     /// The manifests of the attempted revision are in the cluster.
     CheckingHealth(Option<Time>),
     AwaitingDependency,
-}
-
-/// Of the present spec.
-#[derive(Clone, PartialEq)]
-pub struct Failure {
-    pub reason: Reason,
-    pub message: Option<Message>,
-    pub since: Option<Time>,
-    /// It is about the attempted revision. Other failures come before any attempt.
-    pub is_of_attempt: bool,
 }
 
 impl Activity {

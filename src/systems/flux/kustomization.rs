@@ -5,12 +5,13 @@ use serde::Deserialize;
 
 use super::{
     KUSTOMIZATIONS, Reason,
-    consumer::{self, Activity, Consumer, Failure, KubeConfig},
+    consumer::{self, Activity, Consumer, KubeConfig},
     source::Reference,
 };
 use crate::{
     model::{Id, Message, Time},
     store::Reader,
+    systems::failure::Failure,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Stamp, StringMap, Text, Undecodable, or_default},
 };
 
@@ -73,7 +74,7 @@ impl Reader for KustomizationReader {
 }
 
 impl Status {
-    fn failure(&self, ready: &Condition) -> Option<Failure> {
+    fn failure(&self, ready: &Condition) -> Option<(Failure<Reason>, bool)> {
         let latest =
             self.history.first().filter(|it| it.metadata.get("revision") == Some(&self.last_attempted_revision));
         let recorded = latest.map(|latest| &*latest.last_reconciled_status).filter(|outcome| *outcome != SUCCEEDED);
@@ -91,7 +92,7 @@ impl Status {
         };
         let since = self.began().filter(|_| recorded == Some(upstream)).or(ready.since());
         let is_of_attempt = reason != Reason::SourceFailed && upstream != "InvalidCELExpression";
-        Some(Failure { reason, message, since, is_of_attempt })
+        Some((Failure { reason, message, since }, is_of_attempt))
     }
 
     /// When its latest output first had its present outcome. A revert reuses an old entry, with its old time.

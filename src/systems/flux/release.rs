@@ -5,12 +5,13 @@ use serde::Deserialize;
 
 use super::{
     CHARTS, RELEASES, Reason,
-    consumer::{self, Activity, Consumer, Failure, KubeConfig},
+    consumer::{self, Activity, Consumer, KubeConfig},
     source::Reference,
 };
 use crate::{
     model::{Id, Message, Name},
     store::Reader,
+    systems::failure::Failure,
     wire::{Condition, Conditions, List, Meta, Object, Raw, Secret, Stamp, Text, Undecodable, or_default},
 };
 
@@ -44,7 +45,7 @@ impl Reader for ReleaseReader {
             // A rollback is deployed too, with the old chart or the old values.
             has_spec: is_attempted
                 && is_present(Some(status.observed_generation))
-                && !failure.as_ref().is_some_and(|failure| failure.is_of_attempt)
+                && !failure.as_ref().is_some_and(|(_, is_of_attempt)| *is_of_attempt)
                 && deployed.is_some_and(|it| {
                     it.config_digest == status.last_attempted_config_digest
                         && it.chart_version == status.last_attempted_revision
@@ -68,7 +69,7 @@ impl Reader for ReleaseReader {
 }
 
 impl Status {
-    fn failure(&self, ready: &Condition, is_attempted: bool) -> Option<Failure> {
+    fn failure(&self, ready: &Condition, is_attempted: bool) -> Option<(Failure<Reason>, bool)> {
         // These outlast a retry and a rollback, whereas `Ready` then says `Progressing` or `RollbackSucceeded`.
         let failed =
             ["Released", "TestSuccess"].into_iter().filter_map(|it| self.conditions.find(it)).find(|it| it.is_false());
@@ -84,7 +85,7 @@ impl Status {
             (None, _) => (Reason::ApplyFailed, ready),
         };
         let is_of_attempt = matches!(reason, Reason::RolledBack | Reason::ReleaseFailed);
-        Some(Failure { reason, message: cause.message(), since: cause.since(), is_of_attempt })
+        Some((Failure { reason, message: cause.message(), since: cause.since() }, is_of_attempt))
     }
 }
 

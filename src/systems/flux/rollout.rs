@@ -39,6 +39,7 @@ pub fn of_source(flux: &Flux, kind: &'static Kind, source: &Source) -> Rollout {
     if users.iter().flatten().any(|user| user.has_releases) {
         rollout.set_need(&RELEASES, Need::IfServed);
     }
+    rollout.may_be_outdated = source.is_suspended || source.failure.is_some();
     if source.is_suspended {
         (rollout.paused, rollout.unfinished) = (true, true);
         rollout.obstacles.push(Fault::new(Error::SourceSuspended, None));
@@ -106,10 +107,8 @@ fn assemble(
         Some(since) => Dates::default().work([Some(since)]),
         None => Dates::of_targets(&targets).or_started(stored),
     };
-    let is_everywhere = !targets.is_empty() && targets.iter().all(Target::is_up_to_date);
     let versions = artifact.map(|Artifact { revision, origin, .. }| {
-        Versions::new(revision.as_str(), if is_everywhere { revision.as_str() } else { "" })
-            .also_known_as(origin.as_ref())
+        Versions::on_targets(revision.as_str(), &targets).also_known_as(origin.as_ref())
     });
     let mut rollout = Rollout {
         revision: digest(artifact.map(|artifact| artifact.revision.as_str())),

@@ -67,9 +67,8 @@ impl<'a> Judge<'a> {
         let due =
             if consumer.has_spec { offered } else { offered.and(consumer.edited).and(offered.max(consumer.edited)) };
         let waiting = |reason| Target::new(name, State::Waiting, reason).since(due);
-        let failure = failure.filter(|failure| is_attempted || !failure.is_of_attempt);
-        let failing =
-            |state| failure.map(|it| Target::new(name, state, it.reason).saying(it.message.as_ref()).since(it.since));
+        let failure = failure.filter(|(_, is_of_attempt)| is_attempted || !is_of_attempt);
+        let failing = |state| failure.map(|(it, _)| it.target(name, state));
         match (offer, consumer.activity) {
             (Offer::Unreadable, _) => Target::unreadable(name),
             _ if consumer.is_suspended => Target::new(name, State::Paused, Reason::Suspended).current(is_current),

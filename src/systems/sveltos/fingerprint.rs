@@ -57,6 +57,15 @@ impl Fingerprint {
     }
 }
 
+/// What a ClusterPromotion copies into the profile of each stage, which has a selector of its own.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub struct Promoted {
+    pub common: u64,
+    /// `validateHealths`, to which a stage can add.
+    pub checks: u64,
+    pub unknown: u16,
+}
+
 /// What is kept of a `spec` or a `clusterProfileSpec`.
 #[derive(Default)]
 pub struct ProfileSpec {
@@ -69,6 +78,9 @@ pub struct ProfileSpec {
     /// A hash of `extraLabels` and `extraAnnotations`, or 0 without any.
     pub extras: u16,
     tier: Option<i32>,
+    /// What `validateHealths` and `clusterSelector` have added to the sums.
+    checks: u64,
+    selector: u64,
     deployable: Sums,
     policy: Sums,
 }
@@ -83,6 +95,12 @@ impl ProfileSpec {
     /// The names, versions and values of its Helm charts, in any order.
     pub fn charts(&self) -> u16 {
         self.deployable.charts as u16
+    }
+
+    pub fn promoted(&self) -> Promoted {
+        let Fingerprint { deployable, policy, unknown, .. } = self.fingerprint(false);
+        let common = (deployable.wrapping_sub(self.checks), policy.wrapping_sub(self.selector as u32), self.sync_mode);
+        Promoted { common: digest(common), checks: self.checks, unknown }
     }
 
     /// The controller forces a namespaced Profile's references into its own namespace.
@@ -246,10 +264,15 @@ impl<'de> Visitor<'de> for TopLevel {
                 "continueOnConflict" => spec.continue_on_conflict = fields.next_value::<Option<bool>>()? == Some(true),
                 "dependsOn" => spec.depends_on = fields.next_value()?,
                 key => {
-                    let before = spec.deployable.values;
+                    let (before, policy_before) = (spec.deployable.values, spec.policy.values);
                     let sums = if is_policy(key) { &mut spec.policy } else { &mut spec.deployable };
                     let mut root = Node { sums, path: 0, rule: Rule::Plain, in_references: false, in_charts: false };
                     fields.next_value_seed(root.field(key))?;
+                    match key {
+                        "validateHealths" => spec.checks = spec.deployable.values.wrapping_sub(before),
+                        "clusterSelector" => spec.selector = spec.policy.values.wrapping_sub(policy_before),
+                        _ => {}
+                    }
                     if spec.deployable.values != before {
                         spec.features |= feature_bit(feature_of(key));
                         if matches!(key, "extraLabels" | "extraAnnotations") {

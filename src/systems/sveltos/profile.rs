@@ -4,8 +4,9 @@ use kube::core::Selector;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
+    PROMOTIONS,
     cluster::cluster_name,
-    fingerprint::{Fingerprint, ProfileSpec, SyncMode},
+    fingerprint::{Fingerprint, ProfileSpec, Promoted, SyncMode},
     problem::is_write_race,
     references::References,
     sources::SOURCES,
@@ -27,6 +28,8 @@ pub struct Profile {
     pub suspended: bool,
     pub has_finalizer: bool,
     pub fingerprint: Fingerprint,
+    /// The ClusterPromotion that owns it, and its copy of that one's spec.
+    pub promotion: Option<Box<(Name, Promoted)>>,
     /// A copy written since then has the current values of the fields that we do not know.
     pub unknown_fields_written: Option<Time>,
     pub sync_mode: SyncMode,
@@ -171,6 +174,10 @@ impl Reader for ProfileReader {
             suspended: status.reconciliation_suspended == Some(true),
             has_finalizer: metadata.finalizers.iter().any(|finalizer| finalizer.ends_with("projectsveltos.io")),
             fingerprint,
+            promotion: metadata
+                .owner(PROMOTIONS.kind)
+                .filter(|_| !self.0.namespaced)
+                .map(|owner| Box::new((Name::new(PROMOTIONS.kind, "", &owner.name), spec.promoted()))),
             unknown_fields_written: if fingerprint.unknown == 0 { Some(Time::MIN) } else { spec_written },
             sync_mode: spec.sync_mode,
             tier: spec.tier(),

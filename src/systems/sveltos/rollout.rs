@@ -47,6 +47,7 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
     let edit_deploys = summaries.mostly_redeployed(|summary| {
         summary.deployable_written.filter(|at| !summary.first_generation && Some(*at) >= profile.spec_written)
     });
+    let oldest_deployment = summaries.oldest_deployment(profile);
     let mut targets = unlisted::targets(sveltos, profile, &summaries, &mut rollout);
     let (mut any_served, mut has_unnamed_rival) = (false, false);
     for name in summaries.clusters_with(profile) {
@@ -75,6 +76,7 @@ pub fn evaluate(sveltos: &Sveltos, kind: &'static Kind, profile: &Profile, now: 
             overridden,
             lists_decide,
             edit_deploys,
+            oldest_deployment,
             newer_source,
             now,
         };

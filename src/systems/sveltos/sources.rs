@@ -123,6 +123,7 @@ impl<'a> Sources<'a> {
         rollout.error = failing()
             .min_by_key(|(name, _)| *name)
             .map(|(name, (_, message))| Fault::new(Reason::SourceFailed, message.clone()).blocked_by(&name.in_words()));
+        rollout.may_be_outdated = rollout.error.is_some();
         failing().map(|(_, (since, _))| *since).collect()
     }
 }

@@ -60,6 +60,13 @@ impl<'a> Summaries<'a> {
         redeployed >= not_yet.max(1)
     }
 
+    /// No edit since then has changed what is deployed, or this cluster would have deployed again.
+    pub fn oldest_deployment(&self, profile: &Profile) -> Option<Time> {
+        let is_current =
+            |it: &&&Summary| it.provisioned && !it.suspended && it.fingerprint.deploys_the_same(profile.fingerprint);
+        self.by_cluster.values().filter(is_current).filter_map(|summary| summary.applied_at).min()
+    }
+
     /// An unreadable summary that names no cluster may be that of any cluster without one.
     pub fn may_be_unreadable(&self, cluster: &Name) -> bool {
         self.unreadable.contains_key(&cluster.id())

@@ -66,6 +66,7 @@ struct Delay {
     awaited: Option<Message>,
     deleted_at: Option<Time>,
     has_old_release: bool,
+    was_found_suspended: bool,
     /// The controller's clock is ahead, so its times date no progress.
     is_dated_ahead: bool,
 }
@@ -83,6 +84,11 @@ impl Summary {
     /// Its status lists a release at another version than its spec asks for.
     pub fn has_old_release(&self) -> bool {
         self.delay.as_ref().is_some_and(|delay| delay.has_old_release)
+    }
+
+    /// It has been suspended since it was first seen, so an edit that only removed fields may have gone unseen.
+    pub fn was_found_suspended(&self) -> bool {
+        self.delay.as_ref().is_some_and(|delay| delay.was_found_suspended)
     }
 
     pub fn deleted_at(&self) -> Option<Time> {
@@ -176,6 +182,7 @@ impl Reader for SummaryReader {
         let follows_spec = spec_written.is_some() && applied_at > spec_written && !status_is_older;
         let helm_follows_spec =
             follows_spec && features.iter().any(|it| it.id == "Helm" && it.last_applied_time.0 > spec_written);
+        let suspended = status.reconciliation_suspended == Some(true);
         let delay = Delay {
             problem: status.problem(&metadata.namespace, profile.map(|(id, _)| id), spec_written),
             awaited: awaited_profile(&status.dependencies),
@@ -183,6 +190,7 @@ impl Reader for SummaryReader {
             has_old_release: !first_generation
                 && !helm_follows_spec
                 && releases::any_is_behind(&status.helm_release_summaries, raw),
+            was_found_suspended: suspended && !first_generation,
             is_dated_ahead: metadata
                 .status_written()
                 .is_some_and(|written| applied_at > Some(written.plus(CLOCK_TOLERANCE))),
@@ -194,7 +202,7 @@ impl Reader for SummaryReader {
             tier: copy.tier(),
             deleting: metadata.is_deleting(),
             paused: metadata.annotations.has(PAUSED_ANNOTATION),
-            suspended: status.reconciliation_suspended == Some(true),
+            suspended,
             provisioned: status.provisions(copy.features),
             confirmed: first_generation || follows_spec,
             provisioning,
@@ -237,6 +245,7 @@ impl Reader for SummaryReader {
         {
             problem.attempts = earlier.attempts;
         }
+        summary.delay.iter_mut().for_each(|delay| delay.was_found_suspended &= previous.was_found_suspended());
         let is_released = previous.awaited().is_some() && summary.awaited().is_none() && previous.problem().is_none();
         summary.released_at = if is_released { Some(now) } else { previous.released_at };
         if summary.first_generation {

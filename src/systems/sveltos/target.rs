@@ -38,6 +38,13 @@ crate::reasons! {
     SummaryWriteFailed "without a summary, which cannot be written"
     DeploymentFailed "failed to deploy"
     Conflict "in conflict with another profile"
+    AwaitingPromotion "waiting to be promoted"
+    EarlierStage "waiting for an earlier stage"
+    EarlierStageHeld "behind a stage that is held"
+    AwaitingApproval "waiting for approval"
+    PromotionDelay "waiting for a delay to pass"
+    PromotionWindow "waiting for a promotion window"
+    LicenseRequired "Sveltos refuses the promotion without a license"
     SourceFailed "a Flux source cannot be fetched"
 }
 
@@ -59,6 +66,8 @@ pub struct ClusterFacts<'a> {
     pub lists_decide: bool,
     /// Other clusters have shown that the last edit changes what is deployed.
     pub edit_deploys: bool,
+    /// Of the clusters that are not paused and have the spec.
+    pub oldest_deployment: Option<Time>,
     /// A source that has changed since its last deployment, and whether that was surely a new revision.
     pub newer_source: Option<(&'a Source, bool)>,
     pub now: Time,
@@ -230,7 +239,14 @@ impl ClusterFacts<'_> {
 
     fn believes_provisioned(&self, summary: &Summary) -> bool {
         let is_trusted = || self.trusted_from(summary).is_some_and(|from| from <= self.now);
-        summary.provisioned && !summary.has_old_release() && (summary.confirmed || is_trusted())
+        // An edit that only removes fields moves no timestamp, so only other clusters can show that there was none.
+        let paused_at = self.cluster.and_then(|cluster| cluster.paused.became(true)).max(summary.applied_at);
+        let may_have_missed_an_edit =
+            summary.was_found_suspended() && self.oldest_deployment.is_none_or(|oldest| Some(oldest) > paused_at);
+        summary.provisioned
+            && !summary.has_old_release()
+            && !may_have_missed_an_edit
+            && (summary.confirmed || is_trusted())
     }
 
     fn trusted_from(&self, summary: &Summary) -> Option<Time> {

@@ -1,7 +1,7 @@
 //! The clusters that a profile's selector matches and that Sveltos has not taken on. Its own list leaves out
 //! a cluster that was never ready, and stands still while the controller is down.
 
-use kube::core::SelectorExt;
+use kube::core::{Selector, SelectorExt};
 
 use super::{Sveltos, cluster::Cluster, profile::Profile, summaries::Summaries, target::Reason};
 use crate::{
@@ -18,11 +18,22 @@ pub fn targets(sveltos: &Sveltos, profile: &Profile, summaries: &Summaries<'_>, 
             && !summaries.unreadable.contains_key(&name.id())
             && profile.selector.as_ref().is_some_and(|selector| selector.matches(&cluster.labels.to_map()))
     };
-    let own = candidates(&sveltos.sveltos_clusters, profile, &mut rollout.depends_on);
+    let (namespace, selector) =
+        (profile.header.name.namespace(), profile.selector.as_ref().filter(|_| !profile.header.deleting));
+    // A profile need not have either kind of cluster among its inputs.
+    let own = sveltos
+        .sveltos_clusters
+        .available()
+        .map(|it| candidates(it, namespace, selector, &mut rollout.depends_on))
+        .unwrap_or_default();
     let mut targets = Vec::from_iter(own.into_iter().filter(is_unlisted).map(|cluster| target(profile, cluster)));
 
     // With --capi-onboard-annotation, Sveltos ignores the Cluster API clusters that lack that annotation.
-    let capi = candidates(&sveltos.capi_clusters, profile, &mut rollout.depends_on);
+    let capi = sveltos
+        .capi_clusters
+        .available()
+        .map(|it| candidates(it, namespace, selector, &mut rollout.depends_on))
+        .unwrap_or_default();
     let mut listed = capi.iter().filter(|cluster| profile.matching.contains(&cluster.name));
     let shared: Option<Vec<Id>> = listed.next().map(|first| {
         let is_shared = |key: &&Id| listed.clone().all(|cluster| cluster.annotation_keys.contains(key));
@@ -45,16 +56,17 @@ pub fn targets(sveltos: &Sveltos, profile: &Profile, summaries: &Summaries<'_>, 
 }
 
 /// Those that the selector may match.
-fn candidates<'a, R: Reader<Facts = Cluster>>(
+pub fn candidates<'a, R: Reader<Facts = Cluster>>(
     table: &'a Table<R>,
-    profile: &Profile,
+    namespace: &str,
+    selector: Option<&Selector>,
     depends_on: &mut Vec<Id>,
 ) -> Vec<&'a Cluster> {
-    let Some(selector) = profile.selector.as_ref().filter(|_| !profile.header.deleting) else { return Vec::new() };
-    let keys = labels::keys_to_search(profile.header.name.namespace(), selector, table.index());
+    let Some(selector) = selector else { return Vec::new() };
+    let keys = labels::keys_to_search(namespace, selector, table.index());
     let ids = IdSet::from_iter(keys.iter().flat_map(|key| table.index().get(*key)).copied());
     depends_on.extend(keys);
-    let clusters = ids.into_iter().filter_map(|id| table.find(id));
+    let clusters = ids.into_iter().filter_map(|id| table.get(id)?.ok());
     clusters.filter(|cluster| !cluster.deleting).collect()
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use rollout_exporter::{
     model::{Resource, Time},
-    systems::sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES, SVELTOS_CLUSTERS},
+    systems::sveltos::{CLUSTER_PROFILES, PROFILES, PROMOTIONS, SUMMARIES, SVELTOS_CLUSTERS},
 };
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -100,4 +100,27 @@ impl Dump {
     pub fn flags(&self) -> String {
         format!("--from-file={} --at={}", self.path(), World::start_time())
     }
+}
+
+/// A finished promotion of one stage, with its own object first.
+pub fn promotion(generation: u32, now: Time) -> Objects {
+    let (spec, labels) = (spec(&format!("{generation}.0.0")), json!({"env": "qa"}));
+    let selecting = json!({"clusterSelector": {"matchLabels": labels}});
+    let promotion = json!({
+        "metadata": {"name": "dns"},
+        "spec": {"profileSpec": spec, "stages": [edit(&selecting, json!({"name": "qa"}))]},
+        "status": {"stages": [{"name": "qa", "lastUpdateReconciledTime": now, "lastSuccessfulAppliedTime": now}]},
+    });
+    let owner =
+        json!({"apiVersion": PROMOTIONS.api_version("v1beta1"), "kind": PROMOTIONS.kind, "name": "dns", "uid": "1"});
+    let copy = edit(&spec, selecting);
+    vec![
+        (&PROMOTIONS, promotion),
+        (
+            &CLUSTER_PROFILES,
+            edit(&profile("dns-qa", &copy, &["qa"]), json!({"metadata": {"ownerReferences": [owner]}})),
+        ),
+        (&SUMMARIES, summary("dns-qa", "qa", &copy, "Provisioned", now)),
+        (&SVELTOS_CLUSTERS, edit(&cluster("qa"), json!({"metadata": {"labels": labels}}))),
+    ]
 }

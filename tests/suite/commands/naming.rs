@@ -86,6 +86,7 @@ fn every_rollout_reads_the_same_by_name_as_in_the_list() {
         let mut objects = [
             stage.objects,
             outside_the_demo(),
+            super::fixtures::promotion(1, now),
             release(definition),
             conflict(true),
             conflict(false),

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::{
     command,
-    fixtures::{Objects, clusters, put_all},
+    fixtures::{Objects, clusters, promotion, put_all},
     invoke,
     wait::hear,
 };
@@ -42,7 +42,8 @@ const WITHOUT_A_SPEC: [&str; 2] = ["ClusterImport", "ClusterAgent"];
 /// A finished rollout at generation 1 or 2, with its own object first.
 type Finished = fn(u32, Time) -> Objects;
 
-const KINDS: [Finished; 14] = [
+const KINDS: [Finished; 15] = [
+    promotion,
     cluster_profile,
     profile,
     node_pool,

@@ -82,7 +82,7 @@ fn it_says_what_a_dump_lacks() {
     status(&without(&SUMMARIES), "clusterprofile/done").assert_prints(0, lack);
     status(&without(&CLUSTER_PROFILES), "clusterprofile/done").assert_fails(1, "the dump lacks clusterprofiles");
     let nothing = status(&Dump::of(&clusters(&["c1"])), "--systems sveltos");
-    nothing.assert_fails(0, "The dump has none of the kinds ClusterProfile, Profile.");
+    nothing.assert_fails(0, "The dump has none of the kinds ClusterProfile, Profile, ClusterPromotion.");
 }
 
 #[test]

@@ -26,7 +26,7 @@ use serde_json::json;
 
 use super::{BLIND, COMPLETE, KIND, ONE_FAILED, SUMMARY_WATCHES, add_rollout, last_summary, small_fleet};
 use crate::{
-    harness::{Action, Exporter, Process, Proxy, eventually},
+    harness::{Action, Exporter, Process, Proxy, eventually, exporter_command, get, program, run},
     sveltos::fixtures::{profile, spec},
 };
 
@@ -122,6 +122,19 @@ fn a_silent_connection_is_replaced_and_a_quiet_resource_stays_synced() {
     proxy.set(|path| if path.contains(SUMMARY_WATCHES) { Action::SilenceAfter(0) } else { Action::Forward });
     proxy.silence();
     exporter.expect(KIND, "web", BLIND);
+}
+
+#[test]
+fn the_binary_ends_with_a_message_when_a_task_panics() {
+    // A reply is written on a thread of its own, and tokio panics when it can start none.
+    let mut command = exporter_command();
+    command.env("RUST_MIN_STACK", (1_u64 << 30).to_string());
+    let mut exporter = Exporter::start_as(command, &["--demo"]).ready();
+    let limit = format!("--as={}", (exporter.process.mebibytes("VmSize") as u64 + 500) << 20);
+    run(program("prlimit").args([limit, format!("--pid={}", exporter.process.id())]), "");
+    assert!(get(&exporter.url("/metrics"), &[]).is_err());
+    assert_eq!(exporter.process.wait().code(), Some(1));
+    exporter.process.logged("panicked").unwrap();
 }
 
 #[test]

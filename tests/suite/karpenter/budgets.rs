@@ -50,7 +50,7 @@ fn the_smallest_budget_in_force_that_covers_drift_decides() {
         (scheduled("0 0 29 2 *", "2000000h"), Ok(2)),
         (scheduled("@every 1h", "2h"), Ok(2)),
         (scheduled("@every 3h", "2h"), Ok(3)),
-        (scheduled("0 9 * * sat-sun", "1h"), Err("budgets[1]: Karpenter cannot parse the schedule's day of week")),
+        (scheduled("0 9 * * sat-sun", "1h"), Err("budgets[1]: the schedule's day of week")),
         (edit(&scheduled("0 9 L * *", "1h"), json!({"reasons": ["Empty"]})), Err("day of month")),
         (scheduled("@daily", "1d"), Err("duration")),
         (json!({"nodes": "1", "duration": "1h"}), Err("schedule")),

@@ -18,10 +18,9 @@ use crate::harness::{Samples, World, minutes};
 const EXCEPTIONS: &[Exception] = &[
     // Under "What cannot be seen" in docs/systems/.
     ("ClusterProfile: the controller stops after the handover", &["nothing is deployed"], "complete", Either),
-    ("ClusterProfile: an edit only removes fields", &["c1 is handed the edit"], "complete", With),
     ("ClusterProfile: a failure outlasts a pause", &["the pause ends"], "stalled", Either),
     ("HelmChartProxy: a template is edited during a pause", &["the pause ends while the controller is down"], "complete", Without),
-    ("HelmChartProxy: all values are removed", &["Helm upgrades in a loop"], "complete", Either),
+    ("HelmChartProxy: all values are removed", &["Helm upgrades in a loop"], "complete", Without),
     ("HelmChartProxy: a failure outlasts a pause", &["the pause ends"], "stalled", Either),
     ("MachineDeployment: an edit is observed and not passed on", &["a new image is observed"], "complete", Without),
     ("NodePool: an edit is observed and not hashed", &["a new template is validated"], "complete", Without),

@@ -1,6 +1,6 @@
 use rollout_exporter::{
     model::Resource,
-    systems::sveltos::{CLUSTER_PROFILES, PROFILES, SUMMARIES, SVELTOS_CLUSTERS, systems},
+    systems::sveltos::{CLUSTER_PROFILES, PROFILES, PROMOTIONS, SUMMARIES, SVELTOS_CLUSTERS, systems},
 };
 use serde_json::{Value, json};
 
@@ -13,6 +13,8 @@ use crate::{
 const NAME: &str = "ingress";
 const CLUSTER_PROFILE: Subject = Subject { world: || World::of(systems), kind: "ClusterProfile", rollout: NAME };
 const PROFILE: Subject = Subject { kind: "Profile", rollout: "fleet/ingress", ..CLUSTER_PROFILE };
+const PROMOTION: Subject = Subject { kind: "ClusterPromotion", ..CLUSTER_PROFILE };
+const PRODUCTION: Subject = Subject { rollout: "ingress-prod", ..CLUSTER_PROFILE };
 
 pub const SCRIPTS: &[Script] = &[
     Script(CLUSTER_PROFILE, "a rollout", rollout),
@@ -21,6 +23,8 @@ pub const SCRIPTS: &[Script] = &[
     Script(CLUSTER_PROFILE, "the controller stops after the handover", stop_after_handover),
     Script(CLUSTER_PROFILE, "an edit only removes fields", removed_fields),
     Script(CLUSTER_PROFILE, "a failure outlasts a pause", failure_outlasts_pause),
+    Script(PROMOTION, "a failure, a delay and an approval", promotion),
+    Script(PRODUCTION, "its promotion has a newer spec", later_stage),
 ];
 
 fn profiles(t: &Timeline) -> &'static Resource {
@@ -170,6 +174,8 @@ fn stop_after_handover(t: &mut Timeline) {
 fn removed_fields(t: &mut Timeline) {
     install(t, NAME, json!({"patches": [{"patch": "- op: remove"}]}), &["c1"]);
     pause(t, "c1", true);
+    let suspended = json!({"status": {"reconciliationSuspended": true}});
+    t.update(&SUMMARIES, &format!("{NAME}-sveltos-c1"), |summary, _| edit(summary, suspended));
     t.expect("settled and paused", "complete 1/1: 1 paused");
     t.edit(&CLUSTER_PROFILES, NAME, json!({"spec": {"patches": null}}));
     hand(t, NAME, "c1");
@@ -190,4 +196,84 @@ fn failure_outlasts_pause(t: &mut Timeline) {
     pause(t, "c1", false);
     t.wait(5);
     t.expect("the pause ends", "progressing 0/1: 1 failed");
+}
+
+/// Each stage has one cluster of the same name.
+fn stages(approved: Option<bool>) -> Value {
+    let stage = |name| json!({"name": name, "clusterSelector": {"matchLabels": {"env": name}}});
+    json!([edit(&stage("qa"), json!({"trigger": {"manual": {"delay": "1h", "approved": approved}}})), stage("prod")])
+}
+
+/// The controller copies the spec into a stage's profile, and lists the stages that it has come to.
+fn promote(t: &mut Timeline, stage: &str) {
+    let (name, promotion) = (format!("{NAME}-{stage}"), t.get(&PROMOTIONS, NAME));
+    let spec = edit(&promotion["spec"]["profileSpec"], json!({"clusterSelector": {"matchLabels": {"env": stage}}}));
+    let owner =
+        json!({"apiVersion": "config.projectsveltos.io/v1beta1", "kind": "ClusterPromotion", "name": NAME, "uid": "1"});
+    t.put(
+        &CLUSTER_PROFILES,
+        &edit(&profile(&name, &spec, &[stage]), json!({"metadata": {"ownerReferences": [owner]}})),
+    );
+    let earlier = (stage == "prod").then(|| promotion["status"]["stages"][0].clone());
+    let reached =
+        Vec::from_iter(earlier.into_iter().chain([json!({"name": stage, "lastUpdateReconciledTime": t.now})]));
+    t.put(&PROMOTIONS, &edit(&promotion, json!({"status": {"stages": reached, "currentStageName": stage}})));
+    start(t, &name, stage);
+}
+
+fn install_promotion(t: &mut Timeline) {
+    let spec = json!({"profileSpec": spec("1"), "stages": stages(None)});
+    t.apply(&PROMOTIONS, &json!({"metadata": {"name": NAME}, "spec": spec}));
+    for stage in ["qa", "prod"] {
+        t.apply(&SVELTOS_CLUSTERS, &edit(&cluster(stage), json!({"metadata": {"labels": {"env": stage}}})));
+        promote(t, stage);
+        t.wait(1);
+        finish(t, &format!("{NAME}-{stage}"), stage);
+    }
+    t.wait(DAY);
+}
+
+fn promotion(t: &mut Timeline) {
+    install_promotion(t);
+    t.expect("settled", "complete 2/2: 2 updated");
+    t.edit(&PROMOTIONS, NAME, json!({"spec": {"profileSpec": spec("2")}}));
+    t.expect("a new chart version", "progressing 0/2: 2 waiting");
+    promote(t, "qa");
+    t.wait(1);
+    set_feature(t, "ingress-qa", "qa", json!({"status": "Failed", "lastAppliedTime": t.now, "consecutiveFailures": 1}));
+    t.wait(31);
+    t.expect("the first stage fails", "stalled 0/2: 1 waiting, 1 failed");
+    finish(t, "ingress-qa", "qa");
+    t.expect("it is repaired", "progressing 1/2: 1 updated, 1 waiting");
+    t.wait(2);
+    t.update(&PROMOTIONS, NAME, |promotion, now| {
+        let stage = edit(&promotion["status"]["stages"][0], json!({"lastSuccessfulAppliedTime": now}));
+        edit(promotion, json!({"status": {"stages": [stage]}}))
+    });
+    t.wait(45);
+    t.expect("the delay runs", "held 1/2: 1 updated, 1 paused");
+    t.wait(120);
+    t.disconnect();
+    t.wait(6);
+    t.expect("an outage", "unknown ?/2: 2 unknown");
+    t.reconnect();
+    t.restart();
+    t.expect("nobody approves", "held 1/2: 1 updated, 1 paused");
+    t.edit(&PROMOTIONS, NAME, json!({"spec": {"stages": stages(Some(true))}}));
+    t.wait(1);
+    t.expect("it is approved", "progressing 1/2: 1 updated, 1 waiting");
+    promote(t, "prod");
+    t.wait(1);
+    t.expect("the second stage starts", "progressing 1/2: 1 updated, 1 updating");
+    finish(t, "ingress-prod", "prod");
+    t.expect("it finishes", "complete 2/2: 2 updated");
+}
+
+fn later_stage(t: &mut Timeline) {
+    install_promotion(t);
+    t.expect("settled", "complete 1/1: 1 updated");
+    t.edit(&PROMOTIONS, NAME, json!({"spec": {"profileSpec": spec("2")}}));
+    promote(t, "qa");
+    t.wait(60);
+    t.expect("the first stage has the edit", "held 0/1: 1 paused");
 }

@@ -18,7 +18,10 @@ alerts:
           )
           * on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) group_left (target_namespace, target_cluster) (
             (
-              topk by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (1, max by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, target_namespace, target_cluster) (fleet_rollout_blocked_by_cluster))
+              topk by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (1, max by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, target_namespace, target_cluster) (
+                fleet_rollout_blocked_by_cluster
+                * on (__CLUSTER_LABEL__, job, target_namespace, target_cluster, instance) group_left () count by (__CLUSTER_LABEL__, job, target_namespace, target_cluster, instance) (fleet_rollout_blocked_by_cluster)
+              ))
             )
             or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
               group by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (fleet_rollout_phase{phase="stalled"} == 1)
@@ -57,7 +60,7 @@ alerts:
             )
           )
           unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1)
+            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_phase{phase="complete"} == 1
           )
         )
         or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
@@ -69,37 +72,33 @@ alerts:
     labels:
       severity: critical
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} has
-        stalled.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, repair
-        the worst blocker, or revert the change if most targets fail. Details: {{ if not $one }}rollout-exporter status{{
-        else if "__EXTERNAL_URL__" }}rollout-exporter status --server {{ (reReplaceAll "[{]cluster[}]" (or (index $labels
-        "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__") }}{{ else if and (index $one
-        "namespace") (index $one "pod") }}kubectl exec -n {{ $one.namespace }} {{ $one.pod }} -- /rollout-exporter status
-        --server 127.0.0.1:9849{{ else }}rollout-exporter status --server {{ $one.instance }}{{ end }} {{ $labels.kind }}/{{
-        $labels.rollout }}{{ with (index $labels "rollout_namespace") }} -n {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} has stalled.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{if ge $value 100.0}}{{range printf "fleet_rollout_blocked_by_cluster{%s}"
+        $key | query}}{{$one =.Labels}}{{end}}It is one of {{$value}} rollouts that {{$labels.target_cluster}} blocks. {{else}}{{$rows:=printf
+        "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}{{end}}First, repair the worst blocker, or revert the change if most targets fail. Details:
+        {{if not $one}}rollout-exporter status{{else if "__EXTERNAL_URL__"}}rollout-exporter status --server {{(reReplaceAll
+        "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")}}{{else
+        if and $one.namespace $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter status --server
+        127.0.0.1:9849{{else}}rollout-exporter status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with
+        (index $labels "rollout_namespace")}} -n {{.}}{{end}}'
   threshold: null
   links:
   - name: runbook_url
@@ -137,7 +136,10 @@ alerts:
           )
           * on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) group_left (target_namespace, target_cluster) (
             (
-              topk by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (1, max by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, target_namespace, target_cluster) (fleet_rollout_blocked_by_cluster))
+              topk by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (1, max by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, target_namespace, target_cluster) (
+                fleet_rollout_blocked_by_cluster
+                * on (__CLUSTER_LABEL__, job, target_namespace, target_cluster, instance) group_left () count by (__CLUSTER_LABEL__, job, target_namespace, target_cluster, instance) (fleet_rollout_blocked_by_cluster)
+              ))
             )
             or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
               group by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (time() - fleet_rollout_state_since_timestamp_seconds{state="failed"} >= __THRESHOLD__)
@@ -171,9 +173,7 @@ alerts:
               )
             )
           )
-          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_targets_up_to_date
-          )
+          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (fleet_rollout_targets_up_to_date or fleet_rollout_phase{phase="complete"} == 1)
         )
         or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
           ALERTS{alertname="RolloutFailing", alertstate="firing"}
@@ -183,37 +183,34 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} has
-        a target that keeps failing.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, read
-        the failed target''s message. Details: {{ if not $one }}rollout-exporter status{{ else if "__EXTERNAL_URL__" }}rollout-exporter
-        status --server {{ (reReplaceAll "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))
-        "__EXTERNAL_URL__") }}{{ else if and (index $one "namespace") (index $one "pod") }}kubectl exec -n {{ $one.namespace
-        }} {{ $one.pod }} -- /rollout-exporter status --server 127.0.0.1:9849{{ else }}rollout-exporter status --server {{
-        $one.instance }}{{ end }} {{ $labels.kind }}/{{ $labels.rollout }}{{ with (index $labels "rollout_namespace") }} -n
-        {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} has a target that keeps
+        failing.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{if ge $value 100.0}}{{range printf "fleet_rollout_blocked_by_cluster{%s}"
+        $key | query}}{{$one =.Labels}}{{end}}It is one of {{$value}} rollouts that {{$labels.target_cluster}} blocks. {{else}}{{$rows:=printf
+        "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}{{end}}First, read the failed target''s message. Details: {{if not $one}}rollout-exporter
+        status{{else if "__EXTERNAL_URL__"}}rollout-exporter status --server {{(reReplaceAll "[{]cluster[}]" (or (index $labels
+        "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")}}{{else if and $one.namespace
+        $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter status --server 127.0.0.1:9849{{else}}rollout-exporter
+        status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with (index $labels "rollout_namespace")}}
+        -n {{.}}{{end}}'
   threshold: 900
   links:
   - name: runbook_url
@@ -286,9 +283,7 @@ alerts:
               )
             )
           )
-          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_targets_up_to_date
-          )
+          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (fleet_rollout_targets_up_to_date or fleet_rollout_phase{phase="complete"} == 1)
         )
         or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
           ALERTS{alertname="RolloutBlocked", alertstate="firing"}
@@ -299,37 +294,31 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} is
-        blocked by an error.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, read
-        the error''s message, and correct the spec or the source that it names. Details: {{ if not $one }}rollout-exporter
-        status{{ else if "__EXTERNAL_URL__" }}rollout-exporter status --server {{ (reReplaceAll "[{]cluster[}]" (or (index
-        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__") }}{{ else if and (index
-        $one "namespace") (index $one "pod") }}kubectl exec -n {{ $one.namespace }} {{ $one.pod }} -- /rollout-exporter status
-        --server 127.0.0.1:9849{{ else }}rollout-exporter status --server {{ $one.instance }}{{ end }} {{ $labels.kind }}/{{
-        $labels.rollout }}{{ with (index $labels "rollout_namespace") }} -n {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} is blocked by an error.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{$rows:=printf "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}First, read the error''s message, and correct the spec or the source that it names.
+        Details: {{if not $one}}rollout-exporter status{{else if "__EXTERNAL_URL__"}}rollout-exporter status --server {{(reReplaceAll
+        "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")}}{{else
+        if and $one.namespace $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter status --server
+        127.0.0.1:9849{{else}}rollout-exporter status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with
+        (index $labels "rollout_namespace")}} -n {{.}}{{end}}'
   threshold: null
   links:
   - name: runbook_url
@@ -410,9 +399,7 @@ alerts:
               )
             )
           )
-          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_targets_up_to_date
-          )
+          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (fleet_rollout_targets_up_to_date or fleet_rollout_phase{phase="complete"} == 1)
         )
         or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
           ALERTS{alertname="RolloutGenerationLag", alertstate="firing"}
@@ -426,37 +413,32 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} has
-        an edit that its controller has not picked up.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, check
-        that the controller runs, and read its log. Details: {{ if not $one }}rollout-exporter status{{ else if "__EXTERNAL_URL__"
-        }}rollout-exporter status --server {{ (reReplaceAll "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index
-        $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__") }}{{ else if and (index $one "namespace") (index $one "pod")
-        }}kubectl exec -n {{ $one.namespace }} {{ $one.pod }} -- /rollout-exporter status --server 127.0.0.1:9849{{ else }}rollout-exporter
-        status --server {{ $one.instance }}{{ end }} {{ $labels.kind }}/{{ $labels.rollout }}{{ with (index $labels "rollout_namespace")
-        }} -n {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} has an edit that its controller
+        has not picked up.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{$rows:=printf "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}First, check that the controller runs, and read its log. Details: {{if not $one}}rollout-exporter
+        status{{else if "__EXTERNAL_URL__"}}rollout-exporter status --server {{(reReplaceAll "[{]cluster[}]" (or (index $labels
+        "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")}}{{else if and $one.namespace
+        $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter status --server 127.0.0.1:9849{{else}}rollout-exporter
+        status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with (index $labels "rollout_namespace")}}
+        -n {{.}}{{end}}'
   threshold: null
   links:
   - name: runbook_url
@@ -494,7 +476,10 @@ alerts:
           )
           * on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) group_left (target_namespace, target_cluster) (
             (
-              topk by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (1, max by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, target_namespace, target_cluster) (fleet_rollout_blocked_by_cluster))
+              topk by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (1, max by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, target_namespace, target_cluster) (
+                fleet_rollout_blocked_by_cluster
+                * on (__CLUSTER_LABEL__, job, target_namespace, target_cluster, instance) group_left () count by (__CLUSTER_LABEL__, job, target_namespace, target_cluster, instance) (fleet_rollout_blocked_by_cluster)
+              ))
             )
             or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
               group by (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (time() - fleet_rollout_state_since_timestamp_seconds{state="notReady"} >= __THRESHOLD__)
@@ -529,9 +514,7 @@ alerts:
               )
             )
           )
-          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_targets_up_to_date
-          )
+          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (fleet_rollout_targets_up_to_date or fleet_rollout_phase{phase="complete"} == 1)
         )
         or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
           ALERTS{alertname="RolloutTargetsNotReady", alertstate="firing"}
@@ -541,37 +524,34 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} has
-        a target that stays unready.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, check
-        that the target is up and can be reached. Details: {{ if not $one }}rollout-exporter status{{ else if "__EXTERNAL_URL__"
-        }}rollout-exporter status --server {{ (reReplaceAll "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index
-        $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__") }}{{ else if and (index $one "namespace") (index $one "pod")
-        }}kubectl exec -n {{ $one.namespace }} {{ $one.pod }} -- /rollout-exporter status --server 127.0.0.1:9849{{ else }}rollout-exporter
-        status --server {{ $one.instance }}{{ end }} {{ $labels.kind }}/{{ $labels.rollout }}{{ with (index $labels "rollout_namespace")
-        }} -n {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} has a target that stays
+        unready.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{if ge $value 100.0}}{{range printf "fleet_rollout_blocked_by_cluster{%s}"
+        $key | query}}{{$one =.Labels}}{{end}}It is one of {{$value}} rollouts that {{$labels.target_cluster}} blocks. {{else}}{{$rows:=printf
+        "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}{{end}}First, check that the target is up and can be reached. Details: {{if not $one}}rollout-exporter
+        status{{else if "__EXTERNAL_URL__"}}rollout-exporter status --server {{(reReplaceAll "[{]cluster[}]" (or (index $labels
+        "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")}}{{else if and $one.namespace
+        $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter status --server 127.0.0.1:9849{{else}}rollout-exporter
+        status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with (index $labels "rollout_namespace")}}
+        -n {{.}}{{end}}'
   threshold: 3600
   links:
   - name: runbook_url
@@ -652,9 +632,7 @@ alerts:
               )
             )
           )
-          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_targets_up_to_date
-          )
+          unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (fleet_rollout_targets_up_to_date or fleet_rollout_phase{phase="complete"} == 1)
         )
         or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
           ALERTS{alertname="RolloutHeldTooLong"}
@@ -666,37 +644,32 @@ alerts:
     labels:
       severity: info
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} has
-        been held for a long time.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, ask whoever
-        paused it whether the hold is still wanted. Details: {{ if not $one }}rollout-exporter status{{ else if "__EXTERNAL_URL__"
-        }}rollout-exporter status --server {{ (reReplaceAll "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index
-        $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__") }}{{ else if and (index $one "namespace") (index $one "pod")
-        }}kubectl exec -n {{ $one.namespace }} {{ $one.pod }} -- /rollout-exporter status --server 127.0.0.1:9849{{ else }}rollout-exporter
-        status --server {{ $one.instance }}{{ end }} {{ $labels.kind }}/{{ $labels.rollout }}{{ with (index $labels "rollout_namespace")
-        }} -n {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} has been held for a long
+        time.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{$rows:=printf "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}First, ask whoever paused it whether the hold is still wanted. Details: {{if not $one}}rollout-exporter
+        status{{else if "__EXTERNAL_URL__"}}rollout-exporter status --server {{(reReplaceAll "[{]cluster[}]" (or (index $labels
+        "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")}}{{else if and $one.namespace
+        $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter status --server 127.0.0.1:9849{{else}}rollout-exporter
+        status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with (index $labels "rollout_namespace")}}
+        -n {{.}}{{end}}'
   threshold: null
   links:
   - name: runbook_url
@@ -746,8 +719,8 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: rollout-exporter{{ with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))
-        }} in {{ . }}{{ end }} cannot read what it needs for {{ $labels.system }}.
+      summary: rollout-exporter{{with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}}
+        in {{.}}{{end}} cannot read what it needs for {{$labels.system}}.
       description: '{{ range printf "max by (group, resource, status) (rollout_exporter_resource_status{%s,status=~''forbidden|stale|syncing''})
         == 1" (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q" (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index
         $labels "system")) | query }}{{ .Labels.resource }}{{ with index .Labels "group" }}.{{ . }}{{ end }} is {{ .Labels.status
@@ -796,8 +769,8 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: rollout-exporter{{ with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))
-        }} in {{ . }}{{ end }} is down.
+      summary: rollout-exporter{{with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}}
+        in {{.}}{{end}} is down.
       description: No replica of the job {{ $labels.job }} can be scraped, so a stall would go unnoticed. First, check that
         its pods run and that they are scraped.
   threshold: null
@@ -824,7 +797,7 @@ alerts:
                   fleet_rollout_phase{phase="unknown"} == 1
                   unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
                     (
-                      (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1)
+                      (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_phase{phase="complete"} == 1
                     )
                     or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
                       fleet_rollout_blocked{reason="ResourceUnavailable"}
@@ -844,7 +817,7 @@ alerts:
                 fleet_rollout_phase{phase="unknown"} == 1
                 unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
                   (
-                    (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1)
+                    (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_phase{phase="complete"} == 1
                   )
                   or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
                     fleet_rollout_blocked{reason="ResourceUnavailable"}
@@ -863,96 +836,53 @@ alerts:
             (
               (
                 (
-                  (
-                    ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-                    or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                      ALERTS{alertname="RolloutUnknown"}
-                      and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
-                    )
-                  )
-                  and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) fleet_rollout_phase{phase="unknown"} == 1
-                )
-                or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                  (
-                    ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-                    or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                      ALERTS{alertname="RolloutUnknown"}
-                      and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
-                    )
-                  )
-                  and on (__CLUSTER_LABEL__, job, system) (
-                    (
-                      min by (__CLUSTER_LABEL__, job, system) (max by (__CLUSTER_LABEL__, job, system, instance) (rollout_exporter_resource_status{status=~"forbidden|stale|syncing"})) == 1
-                    )
-                    or on (__CLUSTER_LABEL__, job, system) rollout_exporter_optional_resource_status{status="syncing"} == 1
+                  ALERTS{alertname="RolloutUnknown", alertstate="firing"}
+                  or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+                    ALERTS{alertname="RolloutUnknown"}
+                    and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
                   )
                 )
-                or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                  (
-                    ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-                    or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                      ALERTS{alertname="RolloutUnknown"}
-                      and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
-                    )
-                  )
-                  and on (__CLUSTER_LABEL__, job) (
-                    (present_over_time(rollout_exporter_build_info[1h]) or ALERTS{alertname="RolloutExporterDown"}) unless on (__CLUSTER_LABEL__, job) rollout_exporter_build_info
-                  )
-                )
+                and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) fleet_rollout_phase{phase="unknown"} == 1
               )
-              unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1)
-              )
-            )
-            and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-          )
-          or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-            (
-              (
+              or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
                 (
-                  (
-                    ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-                    or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                      ALERTS{alertname="RolloutUnknown"}
-                      and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
-                    )
-                  )
-                  and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) fleet_rollout_phase{phase="unknown"} == 1
-                )
-                or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                  (
-                    ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-                    or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                      ALERTS{alertname="RolloutUnknown"}
-                      and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
-                    )
-                  )
-                  and on (__CLUSTER_LABEL__, job, system) (
-                    (
-                      min by (__CLUSTER_LABEL__, job, system) (max by (__CLUSTER_LABEL__, job, system, instance) (rollout_exporter_resource_status{status=~"forbidden|stale|syncing"})) == 1
-                    )
-                    or on (__CLUSTER_LABEL__, job, system) rollout_exporter_optional_resource_status{status="syncing"} == 1
+                  ALERTS{alertname="RolloutUnknown", alertstate="firing"}
+                  or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+                    ALERTS{alertname="RolloutUnknown"}
+                    and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
                   )
                 )
-                or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+                and on (__CLUSTER_LABEL__, job, system) (
                   (
-                    ALERTS{alertname="RolloutUnknown", alertstate="firing"}
-                    or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                      ALERTS{alertname="RolloutUnknown"}
-                      and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
-                    )
+                    min by (__CLUSTER_LABEL__, job, system) (max by (__CLUSTER_LABEL__, job, system, instance) (rollout_exporter_resource_status{status=~"forbidden|stale|syncing"})) == 1
                   )
-                  and on (__CLUSTER_LABEL__, job) (
-                    (present_over_time(rollout_exporter_build_info[1h]) or ALERTS{alertname="RolloutExporterDown"}) unless on (__CLUSTER_LABEL__, job) rollout_exporter_build_info
-                  )
+                  or on (__CLUSTER_LABEL__, job, system) rollout_exporter_optional_resource_status{status="syncing"} == 1
                 )
               )
-              unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
-                (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1)
+              or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+                (
+                  ALERTS{alertname="RolloutUnknown", alertstate="firing"}
+                  or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+                    ALERTS{alertname="RolloutUnknown"}
+                    and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (max_over_time(fleet_rollout_phase{phase="unknown"}[5m]) == 1)
+                  )
+                )
+                and on (__CLUSTER_LABEL__, job) (
+                  (present_over_time(rollout_exporter_build_info[1h]) or ALERTS{alertname="RolloutExporterDown"}) unless on (__CLUSTER_LABEL__, job) rollout_exporter_build_info
+                )
               )
             )
-            and on (__CLUSTER_LABEL__, job) (
-              (present_over_time(rollout_exporter_build_info[1h]) or ALERTS{alertname="RolloutExporterDown"}) unless on (__CLUSTER_LABEL__, job) rollout_exporter_build_info
+            unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+              (fleet_rollout_labels unless on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout, instance) fleet_rollout_phase{phase="unknown"} == 1) or fleet_rollout_phase{phase="complete"} == 1
+            )
+          )
+          and on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+            ALERTS{alertname="RolloutUnknown", alertstate="firing"}
+            or on (__CLUSTER_LABEL__, job, system, kind, rollout_namespace, rollout) (
+              ALERTS{alertname="RolloutUnknown"}
+              and on (__CLUSTER_LABEL__, job) (
+                (present_over_time(rollout_exporter_build_info[1h]) or ALERTS{alertname="RolloutExporterDown"}) unless on (__CLUSTER_LABEL__, job) rollout_exporter_build_info
+              )
             )
           )
         )
@@ -961,37 +891,31 @@ alerts:
     labels:
       severity: warning
     annotations:
-      summary: '{{ $labels.kind }} {{ with (index $labels "rollout_namespace") }}{{ . }}/{{ end }}{{ $labels.rollout }}{{
-        with (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) }} in {{ . }}{{ end }} cannot
-        be judged.'
-      description: '{{ $rows := printf "sort(label_replace({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s},''part'',''$1'',''__name__'',''fleet_rollout_(.*)'')!=0)
-        or label_replace(sum without(state)(fleet_rollout_targets{%[1]s}),''part'',''total'','''','''') or label_replace(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}),''part'',''idle'','''','''')"
-        (printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q" (index $labels "__CLUSTER_LABEL__")
-        (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels "rollout_namespace") (index $labels
-        "rollout")) | query }}{{ $one := false }}{{ $rank := 0 }}{{ range $rows }}{{ if eq (index .Labels "part") "phase"
-        }}{{ $own := 2 }}{{ if eq .Labels.phase "stalled" }}{{ $own = 3 }}{{ else if eq .Labels.phase "unknown" }}{{ $own
-        = 1 }}{{ end }}{{ if gt $own $rank }}{{ $one = .Labels }}{{ $rank = $own }}{{ end }}{{ end }}{{ end }}{{ if $one }}{{
-        $done := 0.0 }}{{ $total := 0.0 }}{{ $idle := "" }}{{ $error := "" }}{{ $cause := "" }}{{ $lag := 0.0 }}{{ $states
-        := "" }}{{ $failed := "" }}{{ $stuck := "" }}{{ $queued := "" }}{{ range $rows }}{{ if eq .Labels.instance $one.instance
-        }}{{ $part := .Labels.part }}{{ if eq $part "targets" }}{{ if ne .Labels.state "updated" }}{{ $states = printf "%s,
-        %.0f %s" $states .Value .Labels.state }}{{ end }}{{ else if eq $part "targets_up_to_date" }}{{ $done = .Value }}{{
-        else if eq $part "total" }}{{ $total = .Value }}{{ else if eq $part "idle" }}{{ $idle = humanizeDuration .Value }}{{
-        else if eq $part "error" }}{{ $error = .Labels.reason }}{{ else if eq $part "blocked" }}{{ $cause = .Labels.reason
-        }}{{ else if eq $part "generation_lag" }}{{ $lag = .Value }}{{ else if ne $part "phase" }}{{ $entry := printf "%s
-        (%s: %s), " .Labels.target .Labels.state .Labels.reason }}{{ if eq .Labels.state "failed" }}{{ $failed = print $failed
-        $entry }}{{ else if eq .Labels.state "waiting" "paused" }}{{ $queued = print $queued $entry }}{{ else }}{{ $stuck
-        = print $stuck $entry }}{{ end }}{{ end }}{{ end }}{{ end }}{{ if and (gt $total 0.0) (or (gt $rank 1) (gt $done 0.0))
-        }}{{ printf "%.0f of %.0f targets up to date%s. " $done $total $states }}{{ end }}{{ if and $idle (eq $one.phase "stalled"
-        "progressing") }}No progress for at least {{ $idle }}. {{ end }}{{ with $error }}Error: {{ . }}. {{ end }}{{ if and
-        $cause (ne $cause $error) }}Cause: {{ $cause }}. {{ end }}{{ if gt $lag 0.0 }}Generations not yet observed: {{ printf
-        "%.0f" $lag }}. {{ end }}{{ with print $failed $stuck $queued }}Worst blockers: {{ reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*"
-        "$1" . }}. {{ end }}{{ else }}The exporter does not report it now, so it may have recovered. {{ end }}First, look
-        in the exporter''s log for an object that it cannot decode, and check that the CRDs are installed. Details: {{ if
-        not $one }}rollout-exporter status{{ else if "__EXTERNAL_URL__" }}rollout-exporter status --server {{ (reReplaceAll
-        "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__")) "__EXTERNAL_URL__")
-        }}{{ else if and (index $one "namespace") (index $one "pod") }}kubectl exec -n {{ $one.namespace }} {{ $one.pod }}
-        -- /rollout-exporter status --server 127.0.0.1:9849{{ else }}rollout-exporter status --server {{ $one.instance }}{{
-        end }} {{ $labels.kind }}/{{ $labels.rollout }}{{ with (index $labels "rollout_namespace") }} -n {{ . }}{{ end }}'
+      summary: '{{$labels.kind}} {{with (index $labels "rollout_namespace")}}{{.}}/{{end}}{{$labels.rollout}}{{with (or (index
+        $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))}} in {{.}}{{end}} cannot be judged.'
+      description: '{{$one:=0}}{{$key:=printf "__CLUSTER_LABEL__=%q,job=%q,system=%q,kind=%q,rollout_namespace=%q,rollout=%q"
+        (index $labels "__CLUSTER_LABEL__") (index $labels "job") (index $labels "system") (index $labels "kind") (index $labels
+        "rollout_namespace") (index $labels "rollout")}}{{$rows:=printf "sort({__name__=~''fleet_rollout_(phase|targets|targets_up_to_date|error|blocked|generation_lag|blocker_since_timestamp_seconds)'',%s}!=0)
+        or sum by(instance)(fleet_rollout_targets{%[1]s}) or max by(instance,kind)(floor(time()-fleet_rollout_last_progress_timestamp_seconds{%[1]s}))"
+        $key | query}}{{$phase:="unknown"}}{{range $rows}}{{$row:=.Labels}}{{with $row.phase}}{{if or (eq $phase "unknown")
+        (eq . "stalled")}}{{$one =$row}}{{$phase =.}}{{end}}{{end}}{{end}}{{if $one}}{{$done:=0.0}}{{$total:=0}}{{$idle:=0}}{{$error:=""}}{{$cause:=""}}{{$lag:=0}}{{$states:=""}}{{$failed:=""}}{{$stuck:=""}}{{$queued:=""}}{{range
+        $rows}}{{$n:=.Value}}{{with .Labels}}{{if eq .instance $one.instance}}{{if .target}}{{$entry:=printf "%s (%s: %s),
+        " .target .state .reason}}{{if eq .state "failed"}}{{$failed =print $failed $entry}}{{else if eq .state "waiting"
+        "paused"}}{{$queued =print $queued $entry}}{{else}}{{$stuck =print $stuck $entry}}{{end}}{{else if .state}}{{if ne
+        .state "updated"}}{{$states =printf "%s, %.0f %s" $states $n .state}}{{end}}{{else if not .kind}}{{$total =$n}}{{else
+        if not .rollout}}{{$idle =humanizeDuration $n}}{{else if eq .__name__ "fleet_rollout_error"}}{{$error =.reason}}{{else
+        if .reason}}{{$cause =.reason}}{{else if eq .__name__ "fleet_rollout_generation_lag"}}{{$lag =$n}}{{else if not .phase}}{{$done
+        =$n}}{{end}}{{end}}{{end}}{{end}}{{if and $total (or $done (ne $phase "unknown"))}}{{printf "%.0f of %.0f targets
+        up to date%s. " $done $total $states}}{{end}}{{if and $idle (eq $phase "stalled" "progressing")}}No progress for at
+        least {{$idle}}. {{end}}{{with $error}}Error: {{.}}. {{end}}{{if and $cause (ne $cause $error)}}Cause: {{$cause}}.
+        {{end}}{{with $lag}}Generations not yet observed: {{.}}. {{end}}{{with print $failed $stuck $queued}}Worst blockers:
+        {{reReplaceAll "^((?:[^)]*[)], ){0,4}[^)]*[)]).*" "$1" .}}. {{end}}{{else}}The exporter does not report it now, so
+        it may have recovered. {{end}}First, look in the exporter''s log for an object that it cannot decode, and check that
+        the CRDs are installed. Details: {{if not $one}}rollout-exporter status{{else if "__EXTERNAL_URL__"}}rollout-exporter
+        status --server {{(reReplaceAll "[{]cluster[}]" (or (index $labels "__CLUSTER_LABEL__") (index $externalLabels "__CLUSTER_LABEL__"))
+        "__EXTERNAL_URL__")}}{{else if and $one.namespace $one.pod}}kubectl exec -n {{$one.namespace}} {{$one.pod}} -- /rollout-exporter
+        status --server 127.0.0.1:9849{{else}}rollout-exporter status --server {{$one.instance}}{{end}} {{$labels.kind}}/{{$labels.rollout}}{{with
+        (index $labels "rollout_namespace")}} -n {{.}}{{end}}'
   threshold: null
   links:
   - name: runbook_url
