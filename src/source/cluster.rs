@@ -114,6 +114,11 @@ impl Cluster {
         Ok(serde_json::from_slice(&self.0.api.get(&path, key, self.0.api.patience).await?.whole().await?)?)
     }
 
+    /// What the server says of its own API, such as a group's versions or schemas.
+    pub async fn describe(&self, path: &str, group: &'static str) -> Result<serde_json::Value, Failure> {
+        self.0.api.discover(path, group).await
+    }
+
     pub async fn latest_edit(&self, objects: &[Name]) -> LatestEdit {
         edits::latest(&self.0.api, objects).await
     }

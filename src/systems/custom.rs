@@ -1,11 +1,13 @@
 //! Kinds that users define in a file. `docs/custom-kinds.md` describes the file and the result.
 //!
 //! `format` is what may be written, `files` loads it, `document` and `check` find the mistakes, and
-//! `definition` compiles each entry's paths into the plans by which `fields` reads objects.
+//! `definition` compiles each entry's paths into the plans by which `fields` reads objects. `counters` or
+//! `targets` then judges them.
 
 mod check;
 mod children;
 mod counters;
+mod dating;
 mod definition;
 mod document;
 mod fields;
@@ -16,24 +18,33 @@ mod path;
 mod predicate;
 mod reader;
 mod reason;
+mod targets;
 mod tree;
+mod uses;
+mod value;
 mod word;
 
-pub use definition::Definition;
+pub use definition::{Definition, Unmatched};
 pub use files::{Mistake, load, schema};
 pub use reason::Reason;
 
-use self::reader::{ChildReader, Parent, ParentReader};
+use self::{
+    children::ChildReader,
+    predicate::View,
+    reader::{OwnerReader, Parent, ParentReader},
+    value::Field,
+};
 use super::System;
 use crate::{
-    model::{Fault, Id, Kind, Observed, Rollout, Targets, Time},
+    model::{Fault, Id, Kind, Observed, Rollout, Targets, Time, Versions},
     store::{Sink, Table, Unreadable},
 };
 
 impl Definition {
     pub fn system(&'static self) -> Box<dyn System> {
         let children = self.children().map(|children| Table::new(children.1, ChildReader { parent: self, children }));
-        Box::new(Custom { definition: self, parents: Table::new(self.resource, ParentReader(self)), children })
+        let owners = self.owner_resource.map(|resource| Table::new(resource, OwnerReader(self)));
+        Box::new(Custom { definition: self, parents: Table::new(self.resource, ParentReader(self)), children, owners })
     }
 }
 
@@ -41,6 +52,7 @@ struct Custom {
     definition: &'static Definition,
     parents: Table<ParentReader>,
     children: Option<Table<ChildReader>>,
+    owners: Option<Table<OwnerReader>>,
 }
 
 impl System for Custom {
@@ -50,9 +62,8 @@ impl System for Custom {
 
     fn tables(&mut self) -> Vec<&mut dyn Sink> {
         let mut tables: Vec<&mut dyn Sink> = vec![&mut self.parents];
-        if let Some(children) = &mut self.children {
-            tables.push(children);
-        }
+        tables.extend(self.children.as_mut().map(|table| table as &mut dyn Sink));
+        tables.extend(self.owners.as_mut().map(|table| table as &mut dyn Sink));
         tables
     }
 
@@ -70,17 +81,20 @@ impl System for Custom {
 
 impl Custom {
     fn judge(&self, parent: &Parent, now: Time) -> Rollout {
-        let Definition { entry, kind, is_dated, .. } = self.definition;
-        let view = self.definition.view(&parent.fields);
+        let Definition { entry, kind, .. } = self.definition;
+        let owner = self.owners.as_ref().zip(parent.owner).and_then(|(owners, id)| owners.find(id));
+        let view = self.definition.view(&parent.fields, parent.header.name.name());
+        let view = View { owner: owner.map(|(fields, _)| fields), ..view };
         let error = entry.errors.iter().find(|error| view.raises(&error.when));
-        let error =
-            error.map(|it| Fault::new(&it.reason, it.message.as_ref().and_then(|path| view.message(path)).cloned()));
+        let error = error.map(|it| Fault::new(&it.reason, view.text(&it.message).cloned()));
         let mut rollout = Rollout {
             paused: entry.paused.as_ref().is_some_and(|test| view.raises(test)),
             unfinished: entry.unfinished.as_ref().is_some_and(|test| view.raises(test)),
             error,
             observed: parent.observed_generation.map(Observed::At),
             revision: parent.change.revision(),
+            versions: view.text(&entry.version).map(|version| Versions::new(version.as_str(), "")),
+            depends_on: Vec::from_iter(parent.owner),
             ..Rollout::new(kind, &parent.header, Targets::NotReported)
         };
         if let Some(deadline) = &entry.progress_deadline {
@@ -90,20 +104,23 @@ impl Custom {
         if entry.observed_generation.is_some() && parent.observed_generation.is_none() {
             return rollout;
         }
-        let stale = parent.change.is_stale() || (parent.change.is_lagging() && !parent.has_revision);
-        if let Some(table) = &self.children {
-            children::judge(&mut rollout, table, view, stale);
-        } else if let Some(split) = parent.split {
+        let is_unobserved = parent.change.is_stale() || (parent.change.is_lagging() && !parent.has_revision);
+        let settled = entry.settle.as_ref().and_then(|it| Some(parent.revision.changed?.plus(it.0.duration()?)));
+        (rollout.recheck_at, rollout.no_stall_before) = (settled, settled);
+        let stale = is_unobserved || settled > Some(now);
+        let children = self.children.as_ref().and_then(|table| children::of(&mut rollout, table, view));
+        if let Some(split) = parent.split {
             rollout.targets = Targets::Counted(split.counts(rollout.paused, stale, parent.change.is_over()));
             parent.change.allow_warm_up(&mut rollout, now);
+        } else {
+            targets::judge(&mut rollout, entry, children.as_deref(), view, stale, parent.edited);
         }
-        // A child can be retired or resumed and leave no time behind. While the status is stale, neither shows.
-        let of_children =
-            self.children.as_ref().filter(|_| !stale).map(|it| children::last_activity(&rollout, it, parent.edited));
-        if *is_dated && of_children != Some(None) {
-            parent.change.date(&mut rollout);
-            rollout.dates = rollout.dates.activity(of_children);
-        }
+        rollout.max_concurrent = match entry.max_concurrent.as_ref().and_then(|path| view.field(path)) {
+            Some(Field::Limit(limit)) => rollout.counts().and_then(|counts| limit.rounded_up(counts.total())),
+            _ => None,
+        };
+        dating::date(&mut rollout, entry, parent, children.as_deref().unwrap_or_default(), is_unobserved);
+        rollout.dates = rollout.dates.activity([owner.and_then(|(_, it)| it.spec), settled.filter(|at| *at <= now)]);
         rollout
     }
 }

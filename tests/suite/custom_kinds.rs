@@ -1,8 +1,11 @@
 mod check_config;
 mod children;
 mod counters;
+mod examples;
 mod file;
 pub mod fixtures;
+mod links;
 mod live;
 mod proof;
 mod stalls;
+mod targets;

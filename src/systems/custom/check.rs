@@ -2,9 +2,10 @@
 
 use super::{
     document::Finding,
-    format::{Children, Counters, Entry, File, Scope, StateName},
-    path::Path,
-    predicate::{Test, Whose},
+    format::{Children, Entry, File, Rules, Scope, StateName},
+    path::Whose,
+    uses::{self, Use},
+    value::Purpose,
 };
 
 /// The words that commands take for a kind, each with the kind that has it.
@@ -21,9 +22,9 @@ impl Names {
     }
 }
 
-pub fn check(file: &mut File, names: &mut Names) -> Vec<Finding> {
+pub fn check(file: &File, names: &mut Names) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (index, entry) in file.kinds.iter_mut().enumerate() {
+    for (index, entry) in file.kinds.iter().enumerate() {
         let mut checker = Checker { entry: index, findings: &mut findings };
         if let Some(holder) = names.claim(entry.name(), &entry.name_plural(), entry.system.as_str()) {
             let text = format!("{} is taken by {holder}; report this kind under another name: with name", entry.name());
@@ -31,6 +32,8 @@ pub fn check(file: &mut File, names: &mut Names) -> Vec<Finding> {
         }
         checker.entry(entry);
     }
+    // One test can have several paths with the same mistake.
+    findings.dedup();
     findings
 }
 
@@ -46,67 +49,65 @@ impl Checker<'_> {
         }
     }
 
-    fn entry(&mut self, entry: &mut Entry) {
-        self.refuse_if(entry.counters.is_none() && entry.children.is_none(), "", "a kind needs counters or children");
-        let has_both = entry.counters.is_some() && entry.children.is_some();
-        self.refuse_if(has_both, "children", "a kind has counters or children, not both");
+    fn entry(&mut self, entry: &Entry) {
+        let forms = [entry.counters.is_some(), entry.children.is_some(), entry.items.is_some(), entry.itself.is_some()];
+        let forms = forms.into_iter().filter(|is_given| *is_given).count();
+        self.refuse_if(forms == 0, "", "a kind needs counters, children, items or itself");
+        self.refuse_if(forms > 1, "", "a kind has only one of counters, children, items and itself");
         self.refuse_if(entry.revision.as_ref().is_some_and(Vec::is_empty), "revision", "the list of paths is empty");
-        self.parentless(entry.paused.as_mut(), "paused");
-        self.parentless(entry.unfinished.as_mut(), "unfinished");
-        for (index, error) in entry.errors.iter_mut().enumerate() {
-            self.parentless(Some(&mut error.when), &format!("errors/{index}/when"));
-            self.message(error.message.as_ref(), &format!("errors/{index}/message"));
-        }
-        if let Some(counters) = &mut entry.counters {
-            self.counters(counters);
+        uses::of(entry).iter().for_each(|used| self.path(entry, used));
+        if let Some(counters) = &entry.counters {
+            let has_both = counters.ready.is_some() && counters.up_to_date_ready.is_some();
+            self.refuse_if(has_both, "counters/ready", "leave it out, since upToDateReady says more");
         }
         if let Some(children) = &entry.children {
-            self.join(children, entry.scope);
-            self.states(children);
+            self.link(children, entry.scope);
+            self.refuse_if(children.replaced && children.up_to_date.is_none(), "children", "replaced needs upToDate");
         }
+        let is_nameless = entry.items.as_ref().is_some_and(|items| items.name.is_none() && items.cluster.is_none());
+        self.refuse_if(is_nameless, "items", "an item needs a name or a cluster");
+        let is_several = entry.itself.as_ref().is_some_and(|it| it.filter.is_some() || it.total.is_some());
+        self.refuse_if(is_several, "itself", "a single target has no filter or total");
+        entry.rules().into_iter().for_each(|(form, rules)| self.states(form, rules));
     }
 
-    fn parentless(&mut self, test: Option<&mut Test>, place: &str) {
-        let mut names_parent = false;
-        test.into_iter().for_each(|test| test.each_path(&mut |_, whose| names_parent |= whose == Whose::Parents));
-        self.refuse_if(names_parent, place, "only a child has a parent; compare with equalsField or notEqualsField");
-    }
-
-    fn message(&mut self, path: Option<&Path>, place: &str) {
-        let is_elsewhere = path.is_some_and(|path| !path.is_under("status"));
+    fn path(&mut self, entry: &Entry, Use { path, place, purpose, is_of_target, .. }: &Use<'_>) {
+        let text = "only a target has a parent or an owner; compare with equalsField or notEqualsField";
+        self.refuse_if(path.whose != Whose::Own && !is_of_target, place, text);
+        self.refuse_if(path.whose == Whose::Owners && entry.owner.is_none(), place, "$owner needs the key owner");
+        let is_compared = *purpose == Purpose::Compare;
+        self.refuse_if(path.key_prefix.is_some() && !is_compared, place, "a key with $name can only be compared");
+        let list = entry.items.as_ref().filter(|_| *is_of_target && path.whose == Whose::Own).map(|it| &it.path);
+        let is_elsewhere = *purpose == Purpose::Message && !list.unwrap_or(path).is_under("status");
         self.refuse_if(is_elsewhere, place, "a message is shown, so it must lie under status: a spec may hold secrets");
     }
 
-    fn counters(&mut self, counters: &mut Counters) {
-        let has_both = counters.ready.is_some() && counters.up_to_date_ready.is_some();
-        self.refuse_if(has_both, "counters/ready", "leave it out, since upToDateReady says more");
-        self.parentless(counters.ignore_old.as_mut(), "counters/ignoreOld");
-    }
-
-    fn join(&mut self, children: &Children, parent_scope: Option<Scope>) {
+    fn link(&mut self, children: &Children, parent_scope: Option<Scope>) {
         let parent_has_namespace = parent_scope != Some(Scope::Cluster);
+        let names = u8::from(children.parent_label.is_some()) + u8::from(children.parent_field.is_some());
+        let links = names + u8::from(children.selector.is_some());
+        self.refuse_if(links > 1, "children", "give only one of parentLabel, parentField and selector");
+        let is_unused = children.parent_pattern.is_some() && names == 0;
+        self.refuse_if(is_unused, "children", "parentPattern needs parentLabel or parentField");
         if children.parent_namespace_label.is_some() {
-            let place = "children/parentNamespaceLabel";
-            self.refuse_if(!parent_has_namespace, place, "the parent has no namespace");
-            if children.parent_label.is_none() {
-                self.refuse_if(true, "children", "parentNamespaceLabel needs parentLabel");
-            }
-        } else if parent_has_namespace && children.scope == Some(Scope::Cluster) {
-            let text =
-                "a child with no namespace needs parentLabel and parentNamespaceLabel to find a namespaced parent";
+            self.refuse_if(!parent_has_namespace, "children/parentNamespaceLabel", "the parent has no namespace");
+            self.refuse_if(names == 0, "children", "parentNamespaceLabel needs parentLabel or parentField");
+        } else if children.has_namespace_in_pattern() {
+            self.refuse_if(!parent_has_namespace, "children/parentPattern", "the parent has no namespace");
+        } else if parent_has_namespace && children.scope == Some(Scope::Cluster) && children.selector.is_none() {
+            let text = "a child with no namespace needs a selector, parentNamespaceLabel, or {namespace} in \
+                parentPattern, to find a namespaced parent";
             self.refuse_if(true, "children", text);
         }
     }
 
-    fn states(&mut self, children: &Children) {
-        self.refuse_if(children.replaced && children.up_to_date.is_none(), "children", "replaced needs upToDate");
-        let can_finish = children.states.iter().any(|rule| rule.state == StateName::Updated);
-        self.refuse_if(!can_finish, "children/states", "no rule gives the state updated");
-        for (index, rule) in children.states.iter().enumerate() {
-            let hides_others = rule.when.is_none() && index + 1 < children.states.len();
-            let place = format!("children/states/{index}");
+    fn states(&mut self, form: &str, rules: Rules<'_>) {
+        let can_finish = rules.states.iter().any(|rule| rule.state == StateName::Updated);
+        self.refuse_if(!can_finish, &format!("{form}/states"), "no rule gives the state updated");
+        for (index, rule) in rules.states.iter().enumerate() {
+            let hides_others = rule.when.is_none() && index + 1 < rules.states.len();
+            let place = format!("{form}/states/{index}");
             self.refuse_if(hides_others, &place, "a rule without when always holds, so it must come last");
-            self.message(rule.message.as_ref(), &format!("{place}/message"));
         }
     }
 }

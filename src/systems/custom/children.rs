@@ -1,107 +1,124 @@
-//! Gives each child of a rollout its state.
+//! Reads children, and links each to its parents.
 
-use super::{
-    format::{Children, StateRule},
-    predicate::View,
-    reader::{Child, ChildReader},
-    reason::{Reason, outcome},
-};
+use std::collections::BTreeMap;
+
+use kube::core::SelectorExt;
+
+use super::{Definition, definition::Source, fields::Fields, format::Children, predicate::View, value::Field};
 use crate::{
-    model::{IdSet, Name, Rollout, State, Target, Targets, Time, digest},
-    store::{Table, Unreadable},
-    wire::Text,
+    model::{Id, Name, Resource, Rollout, Time, digest},
+    store::{Reader, Table, Unreadable},
+    systems::labels,
+    wire::{Meta, Raw, Text, Undecodable, Writes},
 };
 
-/// Each child that is yet to be created costs memory, and their number is whatever the object says.
-const MOST_MISSING: usize = 10_000;
-
-/// Sets the rollout's targets. With `stale`, the controller has not seen the parent's spec.
-pub fn judge(rollout: &mut Rollout, table: &Table<ChildReader>, parent: View<'_>, stale: bool) {
-    let (rules, resource) = table.reader().children;
-    let header = &rollout.header;
-    // Another uid is an earlier object of this name, or one of another group. A dump may have none.
-    let is_ours =
-        |child: &Child| child.owner_uid.is_none_or(|uid| uid == header.uid || header.uid == digest(Text::default()));
-    let (mut targets, mut deleting) = (Vec::new(), IdSet::default());
-    for child in table.children(header.name.id()) {
-        match child {
-            Ok(child) if is_ours(child) => {
-                let view = View { own: &child.fields, parent: Some(parent.own), ..parent };
-                let unknown = || Target::new(&child.name, State::Unknown, Reason::FieldMissing);
-                targets.push(target(rules, &child.name, view, stale).unwrap_or_else(unknown));
-                deleting.extend(child.deleting.then(|| child.name.id()));
-            }
-            Ok(_) => {}
-            Err(Unreadable(name)) => targets.push(Target::unreadable(name)),
-        }
-    }
-    // Until one of them fails, the success of the new children may be the only progress there is.
-    if !targets.iter().any(|target| target.is_replacement && target.state == State::Failed) {
-        targets.iter_mut().for_each(|target| target.is_replacement &= deleting.contains(&target.name.id()));
-    }
-    if let Some(path) = &rules.total {
-        let Some(total) = parent.count(path) else { return };
-        let missing = (total as usize).saturating_sub(targets.len());
-        if missing > MOST_MISSING {
-            rollout.unfinished = true;
-            return;
-        }
-        targets.extend((1..=missing).map(|number| {
-            let name = Name::new(resource.kind, header.name.namespace(), &format!("(missing {number})"));
-            Target::new(&name, State::Waiting, Reason::NotCreated).replacement(rules.replaced)
-        }));
-    }
-    if rollout.paused {
-        for target in targets.iter_mut().filter(|target| matches!(target.state, State::Waiting | State::Updating)) {
-            *target =
-                Target::new(&target.name, State::Paused, Reason::RolloutPaused).replacement(target.is_replacement);
-        }
-    }
-    rollout.targets = Targets::Named(targets);
+#[derive(PartialEq)]
+pub struct Child {
+    pub name: Name,
+    /// Hashed like `Header::uid`, where an owner reference has one.
+    owner_uid: Option<u64>,
+    /// Only where a selector picks children.
+    labels: BTreeMap<String, String>,
+    pub deleting: bool,
+    pub created: Option<Time>,
+    pub writes: Writes,
+    pub fields: Fields,
 }
 
-/// Only where the work is that of children which were created for the edit, as a StatefulSet's pods are, and no child
-/// can be paused. Their creation then dates the departure of the ones before them.
-pub fn last_activity(rollout: &Rollout, table: &Table<ChildReader>, edited: Option<Time>) -> Option<Time> {
-    let (rules, _) = table.reader().children;
-    let (mut latest, mut has_head) = (edited?, false);
-    for target in rollout.named_targets().iter().filter(|target| target.state != State::Waiting) {
-        let child = table.get(target.name.id())?.ok()?;
-        let is_work = target.state.is_work();
-        has_head |= is_work;
-        let last = if is_work { child.created.filter(|_| child.created >= edited)? } else { child.writes.status? };
-        latest = latest.max(last).max(child.writes.spec.unwrap_or(last));
+pub type Found<'a> = Result<&'a Child, &'a Unreadable>;
+
+impl Children {
+    pub fn has_namespace_in_pattern(&self) -> bool {
+        self.parent_pattern.as_ref().is_some_and(|pattern| pattern.as_str().contains("{namespace}"))
     }
-    (has_head && rules.states.iter().all(|rule| outcome(rule.state).0 != State::Paused)).then_some(latest)
 }
 
-/// `None` when a missing field leaves it open.
-fn target(rules: &'static Children, name: &Name, view: View<'_>, stale: bool) -> Option<Target> {
-    let Some(rule) = first_that_holds(&rules.states, view)? else {
-        return Some(Target::new(name, State::Unknown, Reason::NoRuleHolds));
+pub struct ChildReader {
+    pub parent: &'static Definition,
+    pub children: (&'static Children, &'static Resource),
+}
+
+impl ChildReader {
+    /// The namespace that a parent and its children have in common, or none if the link reaches across them.
+    fn scope<'a>(&self, namespace: &'a str) -> &'a str {
+        let (children, resource) = self.children;
+        let is_global = children.has_namespace_in_pattern() || (children.selector.is_some() && !resource.namespaced);
+        if is_global || !self.parent.resource.namespaced { "" } else { namespace }
+    }
+
+    /// The empty name is for children whose link could not be read, and which may belong to any parent.
+    fn key(&self, namespace: &str, name: &str) -> Id {
+        Id::of(self.parent.kind.name, self.scope(namespace), name)
+    }
+}
+
+impl Reader for ChildReader {
+    type Facts = Child;
+
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Child), Undecodable> {
+        let (meta, fields) = self.parent.plans[Source::Child as usize].read(raw)?;
+        let Children { parent_label, parent_field, selector, .. } = self.children.0;
+        let is_owned = parent_label.is_none() && parent_field.is_none() && selector.is_none();
+        let owner = meta.owner(self.parent.resource.kind).filter(|owner| is_owned && !owner.uid.is_empty());
+        let child = Child {
+            name: meta.name(self.children.1.kind),
+            owner_uid: owner.map(|owner| digest(&owner.uid)),
+            labels: selector.as_ref().map(|_| meta.labels.to_map()).unwrap_or_default(),
+            deleting: meta.is_deleting(),
+            created: meta.created(),
+            writes: Writes::of(&meta),
+            fields,
+        };
+        Ok((meta, child))
+    }
+
+    /// Metadata that could only be salvaged has no uid, and may be that of a child.
+    fn keeps(&self, meta: &Meta, child: Option<&Child>) -> bool {
+        meta.uid.is_empty() || self.children.0.selector.is_some() || self.parent(meta, child).is_some()
+    }
+
+    fn parent(&self, meta: &Meta, child: Option<&Child>) -> Option<Id> {
+        let Children { parent_label, parent_field, parent_namespace_label, selector, .. } = self.children.0;
+        let name = match (parent_label, parent_field, child) {
+            (Some(key), ..) => meta.labels.get(key.as_str())?,
+            (_, Some(path), Some(child)) => child.fields.get(path)?.text()?.as_str(),
+            (_, None, _) if selector.is_none() => &meta.owner(self.parent.resource.kind)?.name,
+            (.., None) => "",
+            (.., Some(_)) => return None,
+        };
+        let namespace = parent_namespace_label.as_ref().and_then(|key| meta.labels.get(key.as_str()));
+        Some(self.key(namespace.unwrap_or(&meta.namespace), name))
+    }
+
+    fn keys(&self, child: Option<&Child>) -> Vec<Id> {
+        let selectable = child.filter(|_| self.children.0.selector.is_some());
+        selectable.map(|child| labels::keys(self.scope(child.name.namespace()), &child.labels)).unwrap_or_default()
+    }
+}
+
+/// Notes in the rollout where it looked. `None` when a missing selector leaves it open.
+pub fn of<'a>(rollout: &mut Rollout, table: &'a Table<ChildReader>, parent: View<'_>) -> Option<Vec<Found<'a>>> {
+    let (reader, header) = (table.reader(), &rollout.header);
+    let (link, namespace) = (reader.children.0, header.name.namespace());
+    let (mut keys, selector) = match link.selector.as_ref().map(|path| parent.field(path)) {
+        Some(Some(Field::Selector(it))) => {
+            (labels::keys_to_search(reader.scope(namespace), it, table.index()), Some(it))
+        }
+        // As in Kubernetes, no selector selects nothing.
+        Some(_) => return parent.absent_means_zero.then(Vec::new),
+        None => {
+            let pattern = link.parent_pattern.as_ref().map_or("{name}", |pattern| pattern.as_str());
+            let name = pattern.replace("{namespace}", namespace).replace("{name}", header.name.name());
+            (vec![reader.key(namespace, &name)], None)
+        }
     };
-    let (state, default) = outcome(rule.state);
-    let verdict = rules.up_to_date.as_ref().map(|test| view.holds(test));
-    let has_spec = verdict == Some(Some(true));
-    Some(match state {
-        State::Updated | State::Paused | State::NotReady if verdict == Some(None) => return None,
-        State::Updated if verdict == Some(Some(false)) => Target::new(name, State::Waiting, Reason::Outdated),
-        State::Updated if stale => Target::new(name, State::Waiting, Reason::AwaitingController),
-        _ => rule
-            .reason
-            .as_ref()
-            .map_or_else(|| Target::new(name, state, default), |own| Target::new(name, state, own))
-            .current(has_spec && !stale)
-            .replacement(rules.replaced && has_spec)
-            .saying(rule.message.as_ref().and_then(|path| view.message(path))),
-    })
-}
-
-fn first_that_holds(rules: &'static [StateRule], view: View<'_>) -> Option<Option<&'static StateRule>> {
-    for rule in rules {
-        if rule.when.as_ref().map_or(Some(true), |test| view.holds(test))? {
-            return Some(Some(rule));
-        }
-    }
-    Some(None)
+    keys.extend((selector.is_some() || link.parent_field.is_some()).then(|| reader.key(namespace, "")));
+    // Another uid is an earlier object of this name, or one of another group. A dump may have none.
+    let is_ours = |child: &Child| {
+        child.owner_uid.is_none_or(|uid| uid == header.uid || header.uid == digest(Text::default()))
+            && selector.is_none_or(|selector| selector.matches(&child.labels))
+    };
+    let found = keys.iter().flat_map(|key| table.children(*key)).filter(|it| it.ok().is_none_or(is_ours)).collect();
+    rollout.depends_on.extend(keys.into_iter().filter(|key| *key != header.name.id()));
+    Some(found)
 }

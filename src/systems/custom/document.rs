@@ -26,15 +26,15 @@ pub type Note = (Option<u64>, String);
 pub type Finding = (String, String);
 
 /// The entries count only if there are no notes. `check` finds what their types cannot.
-pub fn parse(text: &str, check: impl FnOnce(&mut File) -> Vec<Finding>) -> (Vec<Entry>, Vec<Note>) {
+pub fn parse(text: &str, check: impl FnOnce(&File) -> Vec<Finding>) -> (Vec<Entry>, Vec<Note>) {
     let mut root = match tree(text).and_then(with_known_version) {
         Ok(root) => root,
         Err(note) => return (Vec::new(), vec![note]),
     };
     let mut notes = Vec::new();
     let mut entries = Vec::new();
-    if let Some(mut file) = accepted_part(&mut root, &mut notes) {
-        for (place, text) in check(&mut file) {
+    if let Some(file) = accepted_part(&mut root, &mut notes) {
+        for (place, text) in check(&file) {
             notes.extend(root.note(&place.split('/').map(str::to_owned).collect::<Vec<_>>(), &text));
         }
         entries = file.kinds;

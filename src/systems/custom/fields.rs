@@ -3,12 +3,15 @@
 
 use std::{
     fmt,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use serde::{
     Deserialize, Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
@@ -16,69 +19,45 @@ use super::{
     hash,
     path::Path,
     tree::{Node, Step},
+    value::{self, Field, Purpose},
 };
-use crate::{
-    model::Message,
-    wire::{IntOrString, Meta, Raw, Text, Undecodable},
-};
+use crate::wire::{Meta, Raw, Text, Undecodable};
 
-/// What a path is wanted for, which decides how much of its value is kept.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Compare,
-    Revision,
-    Number,
-    Generation,
-    Message,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Field {
-    Hash(u64),
-    /// Never negative.
-    Number(i64),
-    Message(Message),
-}
-
-/// One object's values, by slot.
+/// The values of one object or item, by slot.
 #[derive(PartialEq)]
 pub struct Fields(Box<[Option<Field>]>);
 
 impl Fields {
     /// `None` when the field is missing or null.
     pub fn get(&self, path: &Path) -> Option<&Field> {
-        self.0.get(path.slot?)?.as_ref()
-    }
-
-    pub fn hash(&self, path: &Path) -> Option<u64> {
-        match self.get(path)? {
-            Field::Hash(hash) => Some(*hash),
-            _ => None,
-        }
+        self.0.get(*path.slot.get()?)?.as_ref()
     }
 }
 
-/// Everything that is read from the objects of one resource.
+/// Everything that is read from the objects of one resource, or from the items of one list.
 #[derive(Default)]
 pub struct Plan {
     root: Node,
     slots: Vec<Slot>,
+    /// For the list that is wanted as [`Purpose::Items`].
+    pub items: Option<Box<Plan>>,
 }
 
 struct Slot {
-    text: String,
+    path: &'static Path,
     purpose: Purpose,
     matched: AtomicBool,
+    malformed: AtomicBool,
 }
 
 impl Plan {
-    pub fn want(&mut self, path: &mut Path, purpose: Purpose) {
+    pub fn want(&mut self, path: &'static Path, purpose: Purpose) {
         let node = self.root.grow(&path.steps);
-        path.slot = node.slots.iter().copied().find(|slot| self.slots[*slot].purpose == purpose);
-        if path.slot.is_none() {
-            path.slot = Some(self.slots.len());
+        let is_same = |slot: &Slot| slot.purpose == purpose && slot.path.key_prefix == path.key_prefix;
+        let known = node.slots.iter().copied().find(|slot| is_same(&self.slots[*slot]));
+        if *path.slot.get_or_init(|| known.unwrap_or(self.slots.len())) == self.slots.len() {
             node.slots.push(self.slots.len());
-            self.slots.push(Slot { text: path.text.clone(), purpose, matched: AtomicBool::new(false) });
+            self.slots.push(Slot { path, purpose, matched: false.into(), malformed: false.into() });
         }
     }
 
@@ -87,17 +66,19 @@ impl Plan {
         self.root.grow(&path.steps).outside_revision = true;
     }
 
-    /// The paths that no object read so far has had, sorted.
-    pub fn unmatched(&self) -> Vec<&str> {
-        let unmatched = self.slots.iter().filter(|slot| !slot.matched.load(Ordering::Relaxed));
-        let mut texts: Vec<_> = unmatched.map(|slot| slot.text.as_str()).collect();
-        texts.sort_unstable();
-        texts.dedup();
-        texts
+    /// Whether any object read so far has had the field.
+    pub fn has_matched(&self, path: &Path) -> bool {
+        path.slot.get().and_then(|slot| self.slots.get(*slot)).is_some_and(|slot| slot.matched.load(Ordering::Relaxed))
+    }
+
+    /// The paths at which some object has had a value of the wrong type.
+    pub fn malformed(&self) -> impl Iterator<Item = &'static str> {
+        let slots = self.slots.iter().chain(self.items.iter().flat_map(|plan| &plan.slots));
+        slots.filter(|slot| slot.malformed.load(Ordering::Relaxed)).map(|slot| slot.path.text.as_str())
     }
 
     pub fn read(&self, raw: Raw<'_>) -> Result<(Meta, Fields), Undecodable> {
-        let mut reading = Reading { plan: self, fields: vec![None; self.slots.len()], failure: None };
+        let mut reading = Reading::new(self);
         let mut meta = None;
         let members = Members(|key: &str, value: &RawValue| {
             if key == "metadata" {
@@ -121,7 +102,11 @@ struct Reading<'a> {
     failure: Option<&'a str>,
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        Self { plan, fields: vec![None; plan.slots.len()], failure: None }
+    }
+
     fn member(&mut self, node: &Node, key: &str, value: &RawValue) {
         if let Some(node) = node.member(key) {
             self.visit(node, value);
@@ -133,11 +118,18 @@ impl Reading<'_> {
             return;
         }
         for &index in &node.slots {
-            let slot = &self.plan.slots[index];
-            slot.matched.store(true, Ordering::Relaxed);
-            match field(value, slot.purpose, node) {
+            let Slot { path, purpose, matched, malformed } = &self.plan.slots[index];
+            let field = match &self.plan.items {
+                Some(plan) if *purpose == Purpose::Items => Self::targets(plan, value),
+                _ => value::read(value, *purpose, path, node),
+            };
+            if !matches!(field, Ok(None)) || *purpose == Purpose::Message {
+                matched.store(true, Ordering::Relaxed);
+            }
+            malformed.fetch_or(field.is_err(), Ordering::Relaxed);
+            match field {
                 Ok(field) => self.fields[index] = field,
-                Err(Malformed) => self.failure = Some(slot.text.trim_start_matches('.')),
+                Err(_) => self.failure = Some(path.text.trim_start_matches('.')),
             }
         }
         let is_read = match value.get().as_bytes().first() {
@@ -149,6 +141,16 @@ impl Reading<'_> {
         if is_read.is_err() {
             self.failure = self.failure.or(Some(""));
         }
+    }
+
+    fn targets(plan: &'a Plan, list: &RawValue) -> Result<Option<Field>, value::Malformed> {
+        let read = |item| {
+            let mut reading = Self::new(plan);
+            reading.visit(&plan.root, item);
+            reading.failure.is_none().then(|| Fields(reading.fields.into())).ok_or(value::Malformed)
+        };
+        let items = Vec::<&RawValue>::deserialize(list)?.into_iter().map(read).collect::<Result<_, _>>()?;
+        Ok(Some(Field::Items(Arc::new(items))))
     }
 
     fn items(&mut self, node: &Node, items: &[&RawValue]) {
@@ -165,41 +167,15 @@ impl Reading<'_> {
     }
 }
 
-fn has_member(item: &RawValue, wanted: &str, hash: u64) -> bool {
+fn has_member(item: &RawValue, keys: &str, hash: u64) -> bool {
     let mut found = false;
     let members = Members(|key: &str, value: &RawValue| {
-        found |= key == wanted && hash::of_value(value, None).is_ok_and(|found| found == Some(hash));
+        found |= match keys.split_once('.') {
+            Some((first, rest)) => key == first && has_member(value, rest, hash),
+            None => key == keys && hash::of_value(value, None).is_ok_and(|found| found == Some(hash)),
+        };
     });
     item.deserialize_map(members).is_ok() && found
-}
-
-struct Malformed;
-
-impl From<serde_json::Error> for Malformed {
-    fn from(_: serde_json::Error) -> Self {
-        Self
-    }
-}
-
-fn field(value: &RawValue, purpose: Purpose, node: &Node) -> Result<Option<Field>, Malformed> {
-    Ok(match purpose {
-        Purpose::Compare => hash::of_value(value, None)?.map(Field::Hash),
-        Purpose::Revision => hash::of_value(value, Some(node))?.map(Field::Hash),
-        Purpose::Number => {
-            let count = if value.get().starts_with('[') {
-                u64::try_from(Vec::<IgnoredAny>::deserialize(value)?.len()).ok()
-            } else {
-                IntOrString::deserialize(value)?.count()
-            };
-            Some(Field::Number(count.and_then(|count| count.try_into().ok()).ok_or(Malformed)?))
-        }
-        // Flux's CRDs default it to -1, for none observed yet.
-        Purpose::Generation => Some(Field::Number(match IntOrString::deserialize(value)? {
-            IntOrString::Int(generation) => generation.max(0),
-            IntOrString::String(text) => text.parse::<i64>().map_err(|_| Malformed)?.max(0),
-        })),
-        Purpose::Message => Text::deserialize(value).ok().and_then(|text| Message::upstream(&text)).map(Field::Message),
-    })
 }
 
 /// Calls a function with each member of a map, whose value is left unparsed.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{
     path::Path,
     predicate::Test,
-    word::{Camel, DeadlineText, Group, LabelKey, Slug},
+    word::{Camel, DeadlineText, Group, LabelKey, Pattern, Slug},
 };
 
 pub const VERSION: u64 = 1;
@@ -24,10 +24,12 @@ pub struct File {
     pub kinds: Vec<Entry>,
 }
 
-/// One kind of rollout. It has either counters or children.
+/// One kind of rollout. It has one of counters, children, items and itself.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map that describes a kind")]
-#[schemars(extend("oneOf" = [{"required": ["counters"]}, {"required": ["children"]}]))]
+#[schemars(extend("oneOf" = [
+    {"required": ["counters"]}, {"required": ["children"]}, {"required": ["items"]}, {"required": ["itself"]},
+]))]
 pub struct Entry {
     /// The value of the system label.
     pub system: Slug,
@@ -46,6 +48,8 @@ pub struct Entry {
     /// A missing field counts as 0, false or empty, instead of making the answer unknown.
     #[serde(default)]
     pub absent_means_zero: bool,
+    /// Holds for the objects that are rollouts. Without it, all are.
+    pub filter: Option<Test>,
     /// The generation that the controller has observed.
     pub observed_generation: Option<Path>,
     /// The fields whose change is a new rollout. By default the spec, without replicas, total and the pause flag.
@@ -59,8 +63,28 @@ pub struct Entry {
     pub errors: Vec<ErrorRule>,
     /// How long work may remain without progress, or off. 30m unless stated.
     pub progress_deadline: Option<DeadlineText>,
+    /// For a status that does not say which spec it is about: how long after an edit it is not believed.
+    pub settle: Option<DeadlineText>,
+    /// The version or commit that is being delivered. It is shown.
+    pub version: Option<Path>,
+    /// How many targets may update at once: a number, or a percentage that is rounded up.
+    pub max_concurrent: Option<Path>,
+    pub owner: Option<Owner>,
     pub counters: Option<Counters>,
     pub children: Option<Children>,
+    pub items: Option<Items>,
+    pub itself: Option<Itself>,
+}
+
+/// The object that owns the rollout's own. Its targets' tests reach it as $owner.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map with group and kind")]
+pub struct Owner {
+    pub group: Group,
+    pub kind: Camel,
+    pub plural: Option<Slug>,
+    pub scope: Option<Scope>,
+    pub prefer_version: Option<Slug>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema, PartialEq)]
@@ -100,34 +124,101 @@ pub struct Counters {
     pub ignore_old: Option<Test>,
 }
 
-/// Targets that are objects of their own.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a map with group, kind and states")]
-pub struct Children {
-    /// The API group, or "" for the core group.
-    pub group: Group,
-    /// The kind, as the API server spells it.
-    pub kind: Camel,
-    /// The resource's plural, where kubectl's guess from the kind would be wrong.
-    pub plural: Option<Slug>,
-    /// Namespaced unless stated.
-    pub scope: Option<Scope>,
-    /// The API version that the paths are written for. Unless it is served, the preferred one is read.
-    pub prefer_version: Option<Slug>,
-    /// The label that holds the parent's name. Without it, the parent is the child's owner.
-    pub parent_label: Option<LabelKey>,
-    /// The label that holds the parent's namespace, where that is not the child's own.
-    pub parent_namespace_label: Option<LabelKey>,
-    /// How many children there should be, as a path in the parent.
-    pub total: Option<Path>,
-    /// Holds for a child that has been given the parent's current spec.
-    pub up_to_date: Option<Test>,
-    /// The controller replaces children that fail, so neither creating one nor losing a new one is progress.
-    #[serde(default)]
-    pub replaced: bool,
-    /// The first that holds gives a child its state.
-    #[schemars(length(min = 1))]
-    pub states: Vec<StateRule>,
+/// The keys that every form with named targets has.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub filter: &'a Option<Test>,
+    pub name: &'a Option<Path>,
+    pub cluster: &'a Option<Path>,
+    pub total: &'a Option<Path>,
+    pub up_to_date: &'a Option<Test>,
+    pub states: &'a [StateRule],
+}
+
+/// Adds those keys to a form's own. With serde's `flatten`, a mistake would lose its place in the file.
+macro_rules! form {
+    ($(#[$attribute:meta])* $form:ident { $($keys:tt)* }) => {
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        $(#[$attribute])*
+        pub struct $form {
+            $($keys)*
+            /// Holds for those that are targets. Without it, all are.
+            pub filter: Option<Test>,
+            /// The target's name, which is shown. By default its cluster's, or else the object's.
+            pub name: Option<Path>,
+            /// The name of the cluster that the target is, or is in.
+            pub cluster: Option<Path>,
+            /// How many targets there should be, as a path in the parent.
+            pub total: Option<Path>,
+            /// Holds for a target that has been given the parent's current spec.
+            pub up_to_date: Option<Test>,
+            /// The first that holds gives a target its state.
+            #[schemars(length(min = 1))]
+            pub states: Vec<StateRule>,
+        }
+
+        impl $form {
+            fn rules(&self) -> Rules<'_> {
+                let Self { filter, name, cluster, total, up_to_date, states, .. } = self;
+                Rules { filter, name, cluster, total, up_to_date, states }
+            }
+        }
+    };
+}
+
+form! {
+    /// Targets that are objects of their own.
+    #[serde(expecting = "a map with group, kind and states")]
+    Children {
+        /// The API group, or "" for the core group.
+        pub group: Group,
+        /// The kind, as the API server spells it.
+        pub kind: Camel,
+        /// The resource's plural, where kubectl's guess from the kind would be wrong.
+        pub plural: Option<Slug>,
+        /// Namespaced unless stated.
+        pub scope: Option<Scope>,
+        /// The API version that the paths are written for. Unless it is served, the preferred one is read.
+        pub prefer_version: Option<Slug>,
+        /// The label that holds the parent's name. Without it, parentField or selector, the parent is the child's owner.
+        pub parent_label: Option<LabelKey>,
+        /// The field that holds the parent's name.
+        pub parent_field: Option<Path>,
+        /// What that label or field holds, where it is more than the name.
+        pub parent_pattern: Option<Pattern>,
+        /// The label that holds the parent's namespace, where that is not the child's own.
+        pub parent_namespace_label: Option<LabelKey>,
+        /// The label selector that picks the children, as a path in the parent.
+        pub selector: Option<Path>,
+        /// The controller replaces children that fail, so neither creating one nor losing a new one is progress.
+        #[serde(default)]
+        pub replaced: bool,
+        /// What is written whenever a child starts or finishes. Its last write then dates progress, as in a dump.
+        pub dated_by: Option<DatedBy>,
+    }
+}
+
+form! {
+    /// Targets that are the items of a list in the object.
+    #[serde(expecting = "a map with path and states")]
+    Items {
+        /// The list. The other paths start from one of its items.
+        pub path: Path,
+    }
+}
+
+form! {
+    /// An object that is its own single target.
+    #[serde(expecting = "a map with states")]
+    Itself {}
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum DatedBy {
+    Parent,
+    Children,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -138,8 +229,10 @@ pub struct StateRule {
     pub reason: Option<Camel>,
     /// Without it, the rule always holds.
     pub when: Option<Test>,
-    /// Text under the child's status that explains it.
+    /// Text under status that explains it.
     pub message: Option<Path>,
+    /// When the target entered this state.
+    pub since: Option<Path>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema, PartialEq)]
@@ -155,6 +248,13 @@ pub enum StateName {
 }
 
 impl Entry {
+    /// With the key that they stand under. `None` for counters.
+    pub fn rules(&self) -> Option<(&'static str, Rules<'_>)> {
+        let children = self.children.as_ref().map(|it| ("children", it.rules()));
+        let items = self.items.as_ref().map(|it| ("items", it.rules()));
+        children.or(items).or(self.itself.as_ref().map(|it| ("itself", it.rules())))
+    }
+
     pub fn name(&self) -> &str {
         self.name.as_ref().unwrap_or(&self.kind).as_str()
     }

@@ -1,7 +1,7 @@
 //! A path to one field. JSONPath crates search a value tree, which costs eight times as much to build
 //! as it does to skip to the field.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::OnceLock};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -11,18 +11,31 @@ use super::{hash, tree::Step};
 /// Reading recurses once for each step.
 const MAX_STEPS: usize = 32;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Path {
     pub text: String,
+    pub whose: Whose,
     pub steps: Vec<Step>,
+    /// The steps lead to a map, and the field's key is this followed by the rollout's name.
+    pub key_prefix: Option<String>,
     /// Its place among an object's fields, once a plan has taken it in.
-    pub slot: Option<usize>,
+    pub slot: OnceLock<usize>,
+}
+
+/// The object that a path starts from.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Whose {
+    #[default]
+    Own,
+    Parents,
+    Owners,
 }
 
 impl Path {
     pub fn of_keys(keys: &[&str]) -> Self {
-        Self { text: keys.join("."), steps: keys.iter().map(|key| Step::Key((*key).to_owned())).collect(), slot: None }
+        let steps = keys.iter().map(|key| Step::Key((*key).to_owned())).collect();
+        Self { text: keys.join("."), steps, ..Self::default() }
     }
 
     /// Such as `status.conditions[type=Ready].status`.
@@ -39,11 +52,21 @@ impl TryFrom<String> for Path {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        match steps(text.strip_prefix('.').unwrap_or(&text)) {
-            Ok(steps) => Ok(Self { text, steps, slot: None }),
+        let roots = [("$parent.", Whose::Parents), ("$owner.", Whose::Owners), (".", Whose::Own)];
+        let rooted = roots.into_iter().find_map(|(root, whose)| Some((text.strip_prefix(root)?, whose)));
+        let (rest, whose) = rooted.unwrap_or((&text, Whose::Own));
+        let (rest, key_prefix) = with_key_prefix(rest).map_or((rest, None), |(map, key)| (map, Some(key.to_owned())));
+        match steps(rest) {
+            Ok(steps) => Ok(Self { text, whose, steps, key_prefix, slot: OnceLock::new() }),
             Err(fault) => Err(format!("{text:?} is not a path: {fault}")),
         }
     }
+}
+
+/// Splits `labels['example.com/' + $name]` into the map and the start of the key.
+fn with_key_prefix(text: &str) -> Option<(&str, &str)> {
+    let (map, key) = text.strip_suffix("$name]")?.trim_end().strip_suffix('+')?.trim_end().rsplit_once('[')?;
+    quoted(key).filter(|(_, rest)| rest.is_empty()).map(|(prefix, _)| (map, prefix))
 }
 
 fn steps(text: &str) -> Result<Vec<Step>, &'static str> {
@@ -68,11 +91,11 @@ fn name(text: &str) -> Result<(&str, &str), &'static str> {
 
 /// What follows an opening bracket.
 fn bracket(text: &str) -> Result<(Step, &str), &'static str> {
-    const EXPECTED: &str = "brackets hold [type=Ready], [0] or ['a.b/c']";
+    const EXPECTED: &str = "brackets hold [type=Ready], [0], ['a.b/c'] or, at the end, ['a.b/' + $name]";
     let (step, rest) = if let Some((key, rest)) = quoted(text) {
         (Step::Key(key.to_owned()), rest)
     } else {
-        let (word, rest) = name(text).map_err(|_| EXPECTED)?;
+        let (word, rest) = bare(text).filter(|(word, _)| word.split('.').count() <= MAX_STEPS).ok_or(EXPECTED)?;
         match rest.strip_prefix('=') {
             Some(rest) => {
                 let (value, rest) = quoted(rest).or_else(|| bare(rest)).ok_or(EXPECTED)?;

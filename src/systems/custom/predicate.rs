@@ -10,9 +10,10 @@ use serde::{
 use serde_json::Value;
 
 use super::{
-    fields::{Field, Fields},
+    fields::Fields,
     hash,
-    path::Path,
+    path::{Path, Whose},
+    value::{Field, Purpose},
 };
 use crate::model::Message;
 
@@ -30,28 +31,27 @@ pub enum Test {
 pub enum Comparison {
     Exists,
     OneOf(Vec<Literal>),
-    Sibling(Path),
-    Parent(Path),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Whose {
-    Own,
-    Parents,
+    Equals(Path),
+    Among(Path),
+    SameVersion(Path),
 }
 
 impl Test {
-    pub fn each_path(&mut self, action: &mut impl FnMut(&mut Path, Whose)) {
+    /// The last argument says that the test expects the field, and does not merely allow for it.
+    pub fn each_path<'a>(&'a self, is_expected: bool, action: &mut impl FnMut(&'a Path, Purpose, bool)) {
         match self {
             Self::Field { path, comparison, .. } => {
-                action(path, Whose::Own);
-                match comparison {
-                    Comparison::Sibling(other) => action(other, Whose::Own),
-                    Comparison::Parent(other) => action(other, Whose::Parents),
-                    Comparison::Exists | Comparison::OneOf(_) => {}
-                }
+                let (purpose, other) = match comparison {
+                    Comparison::Exists => return action(path, Purpose::Compare, false),
+                    Comparison::OneOf(_) => (Purpose::Compare, None),
+                    Comparison::Equals(other) => (Purpose::Compare, Some((other, Purpose::Compare))),
+                    Comparison::Among(other) => (Purpose::Compare, Some((other, Purpose::Values))),
+                    Comparison::SameVersion(other) => (Purpose::Version, Some((other, Purpose::Version))),
+                };
+                other.into_iter().chain([(path, purpose)]).for_each(|(path, why)| action(path, why, is_expected));
             }
-            Self::AllOf(tests) | Self::AnyOf(tests) => tests.iter_mut().for_each(|test| test.each_path(action)),
+            Self::AllOf(tests) => tests.iter().for_each(|test| test.each_path(is_expected, action)),
+            Self::AnyOf(tests) => tests.iter().for_each(|test| test.each_path(false, action)),
         }
     }
 }
@@ -60,13 +60,33 @@ impl Test {
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub own: &'a Fields,
-    pub parent: Option<&'a Fields>,
+    pub parent: &'a Fields,
+    pub owner: Option<&'a Fields>,
+    /// The rollout's.
+    pub name: &'a str,
     pub absent_means_zero: bool,
 }
 
 impl<'a> View<'a> {
+    /// `None` when it is missing or null.
+    pub fn field(self, path: &Path) -> Option<&'a Field> {
+        match path.whose {
+            Whose::Own => self.own.get(path),
+            Whose::Parents => self.parent.get(path),
+            Whose::Owners => self.owner?.get(path),
+        }
+    }
+
+    pub fn hash(self, path: &Path) -> Option<u64> {
+        match self.field(path)? {
+            Field::Hash(hash) => Some(*hash),
+            Field::Hashes(by_name) => by_name.get(&hash::of_text(self.name)).copied(),
+            _ => None,
+        }
+    }
+
     pub fn number(self, path: &Path) -> Option<i64> {
-        match self.own.get(path) {
+        match self.field(path) {
             Some(Field::Number(number)) => Some(*number),
             _ => self.absent_means_zero.then_some(0),
         }
@@ -76,11 +96,13 @@ impl<'a> View<'a> {
         self.number(path)?.try_into().ok()
     }
 
-    pub fn message(self, path: &Path) -> Option<&'a Message> {
-        match self.own.get(path)? {
-            Field::Message(message) => Some(message),
-            _ => None,
-        }
+    pub fn text(self, path: &Option<Path>) -> Option<&'a Message> {
+        self.field(path.as_ref()?)?.text()
+    }
+
+    /// A missing owner leaves a test open, and must not make a target go unnoticed.
+    pub fn passes(self, filter: &Option<Test>) -> bool {
+        filter.as_ref().is_none_or(|test| Self { absent_means_zero: true, ..self }.holds(test) != Some(false))
     }
 
     /// For flags and conditions, which Kubernetes leaves out until they are raised.
@@ -108,22 +130,27 @@ impl<'a> View<'a> {
 
     fn compare(self, path: &Path, comparison: &Comparison) -> Option<bool> {
         // Kubernetes reads a condition that is missing as `Unknown`, which is not its zero.
-        let value = |fields: &Fields, path: &Path| {
+        let value = |path: &Path| {
             let is_unknown = || self.absent_means_zero && path.is_status_of_a_condition();
-            fields.hash(path).or_else(|| is_unknown().then(|| hash::of_text("Unknown")))
+            self.hash(path).or_else(|| is_unknown().then(|| hash::of_text("Unknown")))
         };
-        let own = value(self.own, path);
+        // An owner that cannot be found says nothing about its fields, not even that they are zero.
+        let is_in_sight = |path: &Path| (path.whose != Whose::Owners || self.owner.is_some()).then_some(());
+        let own = is_in_sight(path).map(|()| value(path))?;
         let equals = |other: Option<u64>| match (own, other) {
             (Some(own), Some(other)) => Some(own == other),
             _ => self.absent_means_zero.then(|| own.or(other).is_none_or(hash::is_zero)),
         };
         match comparison {
-            Comparison::Exists => Some(self.own.hash(path).is_some()),
+            Comparison::Exists => Some(self.hash(path).is_some()),
             Comparison::OneOf(literals) => {
                 literals.iter().try_fold(false, |found, literal| Some(found | equals(Some(literal.0))?))
             }
-            Comparison::Sibling(other) => equals(value(self.own, other)),
-            Comparison::Parent(other) => equals(value(self.parent?, other)),
+            Comparison::Equals(other) | Comparison::SameVersion(other) => is_in_sight(other).and(equals(value(other))),
+            Comparison::Among(list) => is_in_sight(list).and(match (own, self.field(list)) {
+                (Some(own), Some(Field::Hashes(values))) => Some(values.contains_key(&own)),
+                _ => self.absent_means_zero.then_some(false),
+            }),
         }
     }
 }
@@ -165,6 +192,10 @@ struct Written {
     equals_parent: Option<Path>,
     /// A field of the child's parent.
     not_equals_parent: Option<Path>,
+    /// A list of values.
+    in_field: Option<Path>,
+    /// A field that is equal once + and _ are written as -, which labels and image tags call for.
+    same_version_as: Option<Path>,
     all_of: Option<Vec<Test>>,
     any_of: Option<Vec<Test>>,
 }
@@ -173,16 +204,19 @@ impl TryFrom<Written> for Test {
     type Error = &'static str;
 
     fn try_from(written: Written) -> Result<Self, Self::Error> {
+        let of_parent = |path| Comparison::Equals(Path { whose: Whose::Parents, ..path });
         let comparisons = [
             written.equals.map(|literal| (Comparison::OneOf(vec![literal]), true)),
             written.not_equals.map(|literal| (Comparison::OneOf(vec![literal]), false)),
             written.r#in.map(|literals| (Comparison::OneOf(literals), true)),
             written.not_in.map(|literals| (Comparison::OneOf(literals), false)),
             written.exists.map(|expected| (Comparison::Exists, expected)),
-            written.equals_field.map(|path| (Comparison::Sibling(path), true)),
-            written.not_equals_field.map(|path| (Comparison::Sibling(path), false)),
-            written.equals_parent.map(|path| (Comparison::Parent(path), true)),
-            written.not_equals_parent.map(|path| (Comparison::Parent(path), false)),
+            written.equals_field.map(|path| (Comparison::Equals(path), true)),
+            written.not_equals_field.map(|path| (Comparison::Equals(path), false)),
+            written.equals_parent.map(|path| (of_parent(path), true)),
+            written.not_equals_parent.map(|path| (of_parent(path), false)),
+            written.in_field.map(|path| (Comparison::Among(path), true)),
+            written.same_version_as.map(|path| (Comparison::SameVersion(path), true)),
         ];
         let mut comparisons = comparisons.into_iter().flatten();
         let is_empty = |tests: &Option<Vec<Self>>| tests.as_ref().is_some_and(Vec::is_empty);

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Definition, counters::Split, fields::Fields, format::Children, word::LabelKey};
+use super::{Definition, counters::Split, definition::Source, fields::Fields};
 use crate::{
-    model::{Header, Id, Name, Resource, Time, digest},
-    store::Reader,
+    model::{Header, Id, Name, Time, digest},
+    store::{Reader, Tracked},
     systems::change::{Change, Delivery},
     wire::{Meta, Object, Raw, Undecodable, Writes},
 };
@@ -14,12 +14,15 @@ use crate::{
 pub struct Parent {
     pub header: Header,
     pub fields: Fields,
-    /// `None` for a kind with children, and while a counter is missing.
+    pub owner: Option<Id>,
+    /// `None` for a kind with named targets, and while a counter is missing.
     pub split: Option<Split>,
     /// One of the revision's paths matched, so that a lag can be told to be harmless.
     pub has_revision: bool,
+    pub revision: Tracked<u64>,
     pub observed_generation: Option<i64>,
     pub edited: Option<Time>,
+    pub writes: Writes,
     pub change: Change,
 }
 
@@ -29,18 +32,34 @@ impl Reader for ParentReader {
     type Facts = Parent;
 
     fn read(&self, raw: Raw<'_>) -> Result<(Meta, Parent), Undecodable> {
-        let Definition { entry, kind, plans, .. } = self.0;
-        let (meta, fields) = plans.parent.read(raw)?;
-        let view = self.0.view(&fields);
-        let revision: Vec<_> = entry.revision.iter().flatten().map(|path| fields.hash(path)).collect();
+        let Definition { entry, kind, plans, owner_resource, .. } = self.0;
+        let (meta, fields) = plans[Source::Parent as usize].read(raw)?;
+        let view = self.0.view(&fields, &meta.name);
+        let hashes: Vec<_> = entry.revision.iter().flatten().map(|path| view.hash(path)).collect();
         let observed_generation =
             entry.observed_generation.as_ref().map_or_else(|| usual_observed_generation(raw), |path| view.number(path));
         let split = Split::of(entry, view);
-        let change = Change::new(&meta, digest(&revision), observed_generation).seen_at(delivery(split));
-        let has_revision = revision.iter().any(Option::is_some);
-        let header = meta.header(kind.name);
         let edited = meta.spec_written();
-        Ok((meta, Parent { header, fields, split, has_revision, observed_generation, edited, change }))
+        let parent = Parent {
+            header: meta.header(kind.name),
+            owner: owner_resource.and_then(|it| {
+                Some(Id::of(it.kind, if it.namespaced { &meta.namespace } else { "" }, &meta.owner(it.kind)?.name))
+            }),
+            has_revision: hashes.iter().any(Option::is_some),
+            // The status of a first generation can be about no other spec.
+            revision: Tracked { value: digest(&hashes), changed: edited.filter(|_| meta.generation != Some(1)) },
+            writes: Writes::of(&meta),
+            change: Change::new(&meta, digest(&hashes), observed_generation).seen_at(delivery(split)),
+            fields,
+            split,
+            observed_generation,
+            edited,
+        };
+        Ok((meta, parent))
+    }
+
+    fn keeps(&self, meta: &Meta, parent: Option<&Parent>) -> bool {
+        parent.is_none_or(|parent| self.0.view(&parent.fields, &meta.name).passes(&self.0.entry.filter))
     }
 
     /// A row is found by the resource's kind and a rollout by the entry's name, which may differ.
@@ -55,6 +74,7 @@ impl Reader for ParentReader {
 
     fn inherit(&self, parent: &mut Parent, previous: &Parent, now: Time) {
         parent.change.inherit(&previous.change, delivery(parent.split), now);
+        parent.revision.inherit(&previous.revision, now);
     }
 }
 
@@ -72,57 +92,14 @@ fn delivery(split: Option<Split>) -> Delivery {
     split.map_or(Delivery::SomeLackIt, Split::delivery)
 }
 
-#[derive(PartialEq)]
-pub struct Child {
-    pub name: Name,
-    /// Hashed like `Header::uid`, where an owner reference has one.
-    pub owner_uid: Option<u64>,
-    pub deleting: bool,
-    pub created: Option<Time>,
-    pub writes: Writes,
-    pub fields: Fields,
-}
+pub struct OwnerReader(pub &'static Definition);
 
-pub struct ChildReader {
-    pub parent: &'static Definition,
-    pub children: (&'static Children, &'static Resource),
-}
+impl Reader for OwnerReader {
+    type Facts = (Fields, Writes);
 
-impl Reader for ChildReader {
-    type Facts = Child;
-
-    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Child), Undecodable> {
-        let (meta, fields) = self.parent.plans.child.read(raw)?;
-        let owner = meta.owner(self.parent.resource.kind).filter(|_| self.children.0.parent_label.is_none());
-        let owner_uid = owner.filter(|owner| !owner.uid.is_empty()).map(|owner| digest(&owner.uid));
-        let child = Child {
-            name: meta.name(self.children.1.kind),
-            owner_uid,
-            deleting: meta.is_deleting(),
-            created: meta.created(),
-            writes: Writes::of(&meta),
-            fields,
-        };
-        Ok((meta, child))
-    }
-
-    /// Metadata that could only be salvaged has no uid, and may be that of a child.
-    fn keeps(&self, meta: &Meta, _: Option<&Self::Facts>) -> bool {
-        meta.uid.is_empty() || self.parent(meta, None).is_some()
-    }
-
-    fn parent(&self, meta: &Meta, _: Option<&Child>) -> Option<Id> {
-        let (children, _) = self.children;
-        let label = |key: &LabelKey| meta.labels.get(key.as_str());
-        let name = match &children.parent_label {
-            Some(key) => label(key)?,
-            None => &meta.owner(self.parent.resource.kind)?.name,
-        };
-        let namespace = match children.parent_namespace_label.as_ref().and_then(label) {
-            _ if !self.parent.resource.namespaced => "",
-            Some(namespace) => namespace,
-            None => &meta.namespace,
-        };
-        Some(Id::of(self.parent.kind.name, namespace, name))
+    fn read(&self, raw: Raw<'_>) -> Result<(Meta, Self::Facts), Undecodable> {
+        let (meta, fields) = self.0.plans[Source::Owner as usize].read(raw)?;
+        let writes = Writes::of(&meta);
+        Ok((meta, (fields, writes)))
     }
 }

@@ -1,4 +1,4 @@
-//! The reasons that the exporter gives to children. A file adds its own.
+//! The reasons that the exporter gives to targets. A file adds its own.
 
 use super::{format::StateName, word::Camel};
 use crate::model::{AsReason, State};

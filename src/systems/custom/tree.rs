@@ -4,7 +4,7 @@
 pub enum Step {
     Key(String),
     Index(usize),
-    /// The first item of a list whose field `key` has the value with this hash.
+    /// The first item of a list whose field `key` has the value with this hash. Dots in `key` lead into maps.
     Where {
         key: String,
         value: u64,

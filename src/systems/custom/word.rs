@@ -69,6 +69,18 @@ word!(
     |text| is_spelt(text, |c| c.is_ascii_alphanumeric(), |c| c.is_ascii_alphanumeric() || "-._/".contains(c)),
     "the key of a label, such as example.com/release"
 );
+word!(
+    Pattern,
+    "\\{name\\}",
+    |text| text.contains("{name}") && is_word(&text.replace("{name}", "a").replace("{namespace}", "a")),
+    "{name} among letters and punctuation, such as \"{namespace}.{name}\""
+);
+
+/// Whether a value has the shape of a name or a version. No other is kept: it could be a URL or a document with a secret.
+pub fn is_word(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._+:@/".contains(c);
+    (1..=MAX_LENGTH).contains(&text.len()) && text.chars().all(is_allowed) && !text.contains("://")
+}
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]

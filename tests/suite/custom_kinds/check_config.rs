@@ -46,16 +46,58 @@ fn a_dump_shows_what_would_be_reported_and_which_paths_match_nothing() {
     let dump = file_of(&edit(&object, json!({"apiVersion": "apps/v1", "kind": "DaemonSet"})).to_string());
     let [config, dump] = [&config, &dump].map(|file| file.path().to_str().unwrap());
     let expected = "\
-No mistakes. Kinds: DaemonSet
+Kinds: DaemonSet
 
 DaemonSet
   daemonsets.apps: 1 read
     matched nothing: status.numberAvaliable
   DaemonSet/ns/web: progressing, 0 of 3 up to date: 2 updating, 1 waiting
-  warning: these objects call for scope: Namespaced
 ";
-    let (code, stdout, _) = outcome(&["check-config", config, "--from-file", dump]);
-    assert_eq!((code, stdout.as_str()), (0, expected));
+    let mistakes = "\
+DaemonSet: no DaemonSet has status.numberAvaliable, and a finished rollout needs it
+DaemonSet: DaemonSet calls for scope: Namespaced
+";
+    assert_eq!(outcome(&["check-config", config, "--from-file", dump]), (1, expected.to_owned(), mistakes.to_owned()));
+}
+
+#[test]
+fn what_only_objects_can_show_is_a_mistake_with_its_cause() {
+    let right = "version: 1
+kinds:
+  - system: acme
+    group: example.com
+    kind: App
+    paused: spec.paused
+    children:
+      group: example.com
+      kind: Site
+      parentLabel: app
+      parentPattern: '{namespace}.{name}'
+      total: spec.sites
+      states: [{state: updated, when: {path: status.phase, equals: Done}}]
+";
+    let typed = |object, kind| edit(&object, json!({"apiVersion": "example.com/v1", "kind": kind})).to_string();
+    let site =
+        json!({"metadata": {"name": "a", "namespace": "ns", "labels": {"app": "ns.web"}}, "status": {"phase": "Done"}});
+    let dump =
+        file_of(&(typed(parent(json!({"sites": 1, "name": "s3cret"}), json!({})), "App") + &typed(site, "Site")));
+    let check = |text: &str| {
+        outcome(&["check-config", file_of(text).path().to_str().unwrap(), "--from-file", dump.path().to_str().unwrap()])
+    };
+    let (code, stdout, stderr) = check(right);
+    assert!(code == 0 && stdout.contains("matched nothing: spec.paused"), "{stdout}{stderr}");
+    for (from, to, cause) in [
+        ("example.com\n    kind: App", "exmaple.com\n    kind: App", "no App of the API group \"exmaple.com\""),
+        ("kind: Site", "kind: Sight", "no Sight of the API group"),
+        ("status.phase", "status.phaze", "no Site has status.phaze"),
+        ("{namespace}.{name}", "{name}", "no Site belongs to any App"),
+        ("spec.sites", "spec.name", "1 of apps.example.com cannot be decoded: unexpected value at spec.name"),
+        ("equals: Done", "equals: Finished", "every rollout is unknown: 1 target unknown (NoRuleHolds)"),
+    ] {
+        let (code, stdout, stderr) = check(&right.replace(from, to));
+        assert!(code == 1 && !stdout.contains("No mistakes") && stderr.contains(cause), "{to}: {stdout}{stderr}");
+        assert!(!(stdout + &stderr).contains("s3cret"));
+    }
 }
 
 #[test]

@@ -5,15 +5,17 @@ use std::fs;
 use rollout_exporter::systems::custom;
 use serde_json::{Value, json};
 
-use super::fixtures::{EXAMPLES, child, children_of, define, example, load, parent, world_of};
+use super::fixtures::{EXAMPLES, TOOL_EXAMPLES, child, children_of, define, example, load, parent, world_of};
 use crate::harness::{assert_current, edit, minutes, project_path};
 
 const VERSION_1: &str = include_str!("version-1.yaml");
 const COUNTERS: &str = "counters: {total: a, upToDate: b}";
 
 fn manual_examples() -> Vec<String> {
-    let page = fs::read_to_string(project_path("docs/custom-kinds.md")).unwrap();
-    page.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0.to_owned()).collect()
+    let pages = ["custom-kinds", "kube-state-metrics"].map(|page| project_path(&format!("docs/{page}.md")));
+    let text = pages.map(|page| fs::read_to_string(page).unwrap()).concat();
+    let blocks = text.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0.to_owned());
+    blocks.filter(|block| block.starts_with("version: 1")).collect()
 }
 
 /// The given lines start at line 6.
@@ -36,9 +38,9 @@ fn the_schema_is_current_and_agrees_with_the_loader() {
             serde_saphyr::from_str_with_options(text, serde_saphyr::options! { strict_booleans: true }).unwrap();
         schemas.validate(&value, index).map_err(|error| format!("{error:#}"))
     };
-    assert_eq!(fs::read_dir(project_path("examples")).unwrap().count(), EXAMPLES.len());
-    let examples = EXAMPLES.map(|name| fs::read_to_string(example(name)).unwrap());
-    for text in examples.into_iter().chain(manual_examples()).chain([VERSION_1.to_owned(), entry(&[COUNTERS])]) {
+    assert_eq!(fs::read_dir(project_path("examples")).unwrap().count(), EXAMPLES.len() + TOOL_EXAMPLES.len());
+    let examples = EXAMPLES.iter().chain(&TOOL_EXAMPLES).map(|name| fs::read_to_string(example(name)).unwrap());
+    for text in examples.chain(manual_examples()).chain([VERSION_1.to_owned(), entry(&[COUNTERS])]) {
         assert_eq!((validate(&text), load(&text).err()), (Ok(()), None), "{text}");
     }
     for text in [
@@ -57,6 +59,8 @@ fn the_schema_is_current_and_agrees_with_the_loader() {
 fn each_mistake_has_its_line() {
     let children = |rest: &str| entry(&["children:", "  group: ''", "  kind: Pod", rest]);
     let with = |line: &str| entry(&[COUNTERS, line]);
+    let linked = |link: &str| children(&format!("  states: [{{state: updated}}]\n      {link}"));
+    let form = |start: &str| entry(&[&format!("{start}states: [{{state: updated, message: status.text}}]}}")]);
     for (text, expected) in [
         (String::new(), "1: expected a map with version: 1"),
         ("version: 2\nother: 1".to_owned(), "1: version: this release reads 1, not 2"),
@@ -77,14 +81,14 @@ fn each_mistake_has_its_line() {
         (with("paused: {path: a, equals: 1, exists: true}"), "7: paused: a test has a path and exactly one"),
         (with("paused: {path: a, equals: 1.10}"), "7: equals: quote it"),
         (with("paused: {allOf: []}"), "7: paused: the list of tests is empty"),
-        (with("paused: {path: a, equalsParent: b}"), "7: paused: only a child has a parent"),
+        (with("paused: {path: a, equalsParent: b}"), "7: paused: only a target has a parent"),
         (with("errors: [{reason: Bad, when: a, message: spec.token}]"), "7: message: a message is shown"),
         (
             entry(&[COUNTERS]) + &with("name: APP").replace("version: 1\nkinds:\n", ""),
             "11: name: APP is taken by App of the system acme",
         ),
         (entry(&[COUNTERS]).replace("example.com", "apps/v1"), "4: group: expected an API group with no version"),
-        (entry(&["paused: a"]), "3: a kind needs counters or children"),
+        (entry(&["paused: a"]), "3: a kind needs counters, children, items or itself"),
         (entry(&["counters: {total: a}"]), "6: counters: missing field `upToDate`"),
         (entry(&["counters: {total: a, upToDate: b, ready: c, upToDateReady: d}"]), "6: ready: leave it out"),
         (children("  states: [{state: failed}]"), "9: states: no rule gives the state updated"),
@@ -92,6 +96,19 @@ fn each_mistake_has_its_line() {
         (children("  states: [{state: updated}, {state: failed}]"), "9: a rule without when always holds"),
         (children("  states: [{state: updated}]\n      scope: Cluster"), "6: children: a child with no namespace"),
         (children("  states: [{state: updated}]\n      replaced: true"), "6: children: replaced needs upToDate"),
+        (linked("parentLabel: a\n      selector: b"), "6: children: give only one of"),
+        (linked("parentPattern: '{name}-a'"), "6: children: parentPattern needs parentLabel or parentField"),
+        (linked("parentPattern: '{nmae}'"), "10: parentPattern: expected {name} among"),
+        (linked("parentPattern: '{name}.{space}'"), "10: parentPattern: expected {name} among"),
+        (linked("upToDate: $owner.spec.on"), "10: upToDate: $owner needs the key owner"),
+        (linked("name: \"a['b' + $name]\""), "10: name: a key with $name can only be compared"),
+        (linked("upToDate: \"a['b' + $name].c\""), "10: upToDate: \"a['b' + $name].c\" is not a path"),
+        (with("version: $parent.spec.version"), "7: version: only a target has a parent"),
+        (with("itself: {states: [{state: updated}]}"), "3: a kind has only one of"),
+        (form("items: {path: status.sites, "), "6: items: an item needs a name or a cluster"),
+        (form("items: {path: spec.sites, name: a, "), "6: message: a message is shown"),
+        (form("items: {path: status.sites, nmae: a, name: a, "), "6: unknown key `nmae`"),
+        (form("itself: {total: a, "), "6: itself: a single target has no filter or total"),
     ] {
         let mistakes = load(&text).err().unwrap_or_default();
         assert!(mistakes.len() == 1 && mistakes[0].starts_with(expected), "{text}\n{mistakes:#?}\nexpected {expected}");
@@ -131,9 +148,20 @@ fn plurals_are_guessed_as_kubectl_guesses_them() {
 
 #[test]
 fn the_manuals_kinds_work_and_take_under_twenty_lines() {
-    let [gateway, release] = manual_examples().try_into().unwrap();
-    assert!(gateway.lines().count() < 20 && release.lines().count() < 20);
-    let (gateway, release) = (define(&gateway), define(&release));
+    let examples: [String; 5] = manual_examples().try_into().unwrap();
+    assert!(examples.iter().all(|text| text.lines().count() < 20));
+    let [gateway, release, config, database, moved] = examples.map(|text| define(&text));
+
+    let sites = json!([{"name": "a", "phase": "Ready", "version": 2}, {"name": "b", "phase": "Ready", "version": 1}]);
+    for (definition, status, expected) in [
+        (config, json!({"clusters": sites}), "progressing 1/2: 1 updated, 1 waiting"),
+        (moved, json!({"observedGeneration": 1, "sites": sites}), "progressing 1/2: 1 updated, 1 waiting"),
+        (database, json!({}), "progressing 0/1: 1 updating"),
+    ] {
+        let mut world = world_of(definition);
+        world.put(definition.resource, &parent(json!({"version": 2}), status));
+        assert_eq!(world.standing(definition.kind.name, "ns/web"), expected);
+    }
 
     let mut world = world_of(gateway);
     let status = json!({"observedGeneration": 1, "updatedReplicas": 2, "readyReplicas": 2});

@@ -10,6 +10,8 @@ use tempfile::NamedTempFile;
 use crate::harness::{World, project_path};
 
 pub const EXAMPLES: [&str; 4] = ["deployment", "daemonset", "argo-rollouts", "statefulset"];
+pub const TOOL_EXAMPLES: [&str; 5] =
+    ["open-cluster-management", "karmada", "system-upgrade-controller", "kubefleet", "ready-condition"];
 
 pub fn example(name: &str) -> PathBuf {
     project_path(&format!("examples/{name}.yaml"))

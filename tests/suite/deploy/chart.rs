@@ -3,7 +3,11 @@ use std::{collections::BTreeSet, fs};
 use tempfile::NamedTempFile;
 
 use super::*;
-use crate::{alerts::generate, harness::edit};
+use crate::{
+    alerts::generate,
+    custom_kinds::fixtures::{TOOL_EXAMPLES, example},
+    harness::edit,
+};
 
 fn render(values: Value) -> Manifests {
     Manifests::render("monitoring", &values)
@@ -76,6 +80,30 @@ fn the_role_grants_exactly_what_is_watched() {
     let manifests = render(json!({"customKinds": custom_kinds(), "kinds": ["Release", "Policy"]}));
     let expected = ["ingresses.sites.example.com", "policies.example.com", "releases.example.com"];
     assert_eq!(Vec::from_iter(granted(manifests.one("ClusterRole"))), expected);
+}
+
+#[test]
+fn the_role_follows_from_the_examples_for_other_tools() {
+    let kinds = |name| {
+        let text = fs::read_to_string(example(name)).unwrap();
+        serde_saphyr::from_str::<Value>(&text).unwrap()["kinds"].as_array().unwrap().clone()
+    };
+    let custom = TOOL_EXAMPLES.map(kinds).concat();
+    let names = Vec::from_iter(custom.iter().map(|entry| &entry["kind"]));
+    let manifests = render(json!({"customKinds": custom, "kinds": names}));
+    let granted = granted(manifests.one("ClusterRole"));
+    let expected = [
+        "clusterresourceplacements.placement.kubernetes-fleet.io",
+        "deployments.apps",
+        "helmcharts.source.toolkit.fluxcd.io",
+        "manifestworkreplicasets.work.open-cluster-management.io",
+        "manifestworks.work.open-cluster-management.io",
+        "nodes",
+        "plans.upgrade.cattle.io",
+        "policies.policy.open-cluster-management.io",
+        "resourcebindings.work.karmada.io",
+    ];
+    assert_eq!(Vec::from_iter(granted), expected);
 }
 
 #[test]

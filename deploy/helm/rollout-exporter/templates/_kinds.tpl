@@ -29,7 +29,7 @@ Both the arguments and the role are made from it, so they cannot disagree.
   {{- $narrowed = or $narrowed (has .system $off) -}}
   {{- $resources := list -}}
   {{- $fits := true -}}
-  {{- range list . .children | compact -}}
+  {{- range list . .children .owner | compact -}}
     {{- $resources = append $resources (dict "group" .group "plural" (include "rollout-exporter.plural" .) "namespaced" (ne (.scope | default "") "Cluster")) -}}
     {{- $fits = and $fits (ne (.scope | default "") "Cluster") -}}
   {{- end -}}
