@@ -52,7 +52,6 @@ pub struct Scrape {
 
 impl Scrape {
     pub fn encode(mut self, output: &mut impl fmt::Write) -> fmt::Result {
-        self.snapshot.rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
         self.snapshot.totals.sort_by_key(|(kind, _)| (kind.system, kind.name));
         let mut registry = Registry::default();
         registry.register_collector(Box::new(self));
@@ -136,10 +135,6 @@ impl<'a> Series<'a, '_> {
         self.subject.extend(self.family.subject_labels().iter().copied().zip(values.iter().copied()));
     }
 
-    fn about_rollout(&mut self, report: &'a Report) {
-        self.about(&[report.kind.system, report.kind.name, report.name.namespace(), report.name.name()]);
-    }
-
     /// One series, with a value for each of the family's own labels.
     fn labelled<const N: usize>(&mut self, values: [&str; N], value: f64) -> fmt::Result {
         let own: [_; N] = std::array::from_fn(|index| (self.family.labels[index], values[index]));
@@ -173,29 +168,39 @@ fn timestamp(time: Time) -> f64 {
     time.unix() as f64
 }
 
+/// What every family asks of a rollout, gathered once. Reports lie all over memory, and reaching them took half a scrape.
+struct Row<'a> {
+    labels: [&'a str; ROLLOUT_LABELS.len()],
+    is_in_full: bool,
+    report: &'a Report,
+}
+
 impl Collector for Scrape {
     fn encode(&self, mut descriptors: DescriptorEncoder) -> fmt::Result {
         let Snapshot { rollouts, totals, resources, at, .. } = &self.snapshot;
         let Format { allowlist, is_compact } = &*self.format;
-        let is_in_full = |report: &Report| !(*is_compact && compact::is_settled(report, *at));
-        let in_full = Vec::from_iter(rollouts.iter().filter(|report| is_in_full(report)).cloned());
+        let mut rows = Vec::from_iter(rollouts.iter().map(|report| Row {
+            labels: [report.kind.system, report.kind.name, report.name.namespace(), report.name.name()],
+            is_in_full: !(*is_compact && compact::is_settled(report, *at)),
+            report,
+        }));
+        rows.sort_unstable_by_key(|row| row.labels);
         let process = Process::read();
         for family in families() {
             // The encoder adds that suffix to a counter itself.
             let name = family.name.trim_end_matches("_total");
             let encoder = descriptors.encode_descriptor(name, family.help, None, family.metric_type)?;
             let mut series = Series { family, encoder, subject: Vec::new(), is_compact: *is_compact };
-            let shown = if family.is_essential { rollouts } else { &in_full };
+            let mut shown = rows.iter().filter(|row| row.is_in_full || family.is_essential);
             match family.subject {
-                Subject::Rollout(emit) => shown.iter().try_for_each(|report| {
-                    series.about_rollout(report);
-                    emit(report, &mut series)
+                Subject::Rollout(emit) => shown.try_for_each(|row| {
+                    series.about(&row.labels);
+                    emit(row.report, &mut series)
                 }),
-                Subject::RolloutLabels => rollouts.iter().try_for_each(|report| {
-                    series.about_rollout(report);
-                    series.subject.extend(allowlist.pick(&report.labels));
-                    let has_labels = series.subject.len() > ROLLOUT_LABELS.len();
-                    series.value((has_labels || is_in_full(report)).then_some(1.0))
+                Subject::RolloutLabels => rows.iter().try_for_each(|row| {
+                    series.about(&row.labels);
+                    series.subject.extend(allowlist.pick(&row.report.labels));
+                    series.value((row.is_in_full || series.subject.len() > row.labels.len()).then_some(1.0))
                 }),
                 Subject::Kind(emit) => totals.iter().try_for_each(|(kind, totals)| {
                     series.about(&[kind.system, kind.name]);

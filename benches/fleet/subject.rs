@@ -1,6 +1,8 @@
 //! A program under measurement.
 
 use std::{
+    io::{Read, Write},
+    net::TcpStream,
     path::Path,
     process::Command,
     thread,
@@ -69,12 +71,17 @@ impl Subject {
         get(&format!("{}/metrics", self.url), &[("accept-encoding", "gzip")]).unwrap().ok().unwrap();
     }
 
-    /// The median of fifteen, uncompressed, to the last byte.
+    /// The median of fifteen, uncompressed, to the last byte. Nothing is parsed, so that the client costs little.
     pub fn scrape_milliseconds(&self) -> f64 {
         let timed = |_| {
             thread::sleep(Duration::from_millis(100));
             let started = Instant::now();
-            get(&format!("{}/metrics", self.url), &[]).unwrap().ok().unwrap();
+            let (mut server, mut buffer) =
+                (TcpStream::connect(&self.url["http://".len()..]).unwrap(), vec![0; 1 << 18]);
+            server.write_all(b"GET /metrics HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n").unwrap();
+            server.read_exact(&mut buffer[..12]).unwrap();
+            assert_eq!(&buffer[..12], b"HTTP/1.1 200");
+            while server.read(&mut buffer).unwrap() > 0 {}
             started.elapsed().as_secs_f64() * 1e3
         };
         percentile((0..15).map(timed).collect(), 0.5)

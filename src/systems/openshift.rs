@@ -120,7 +120,7 @@ impl System for OpenShift {
     fn evaluate(&self, id: Id, now: Time) -> Option<Rollout> {
         let (kind, rollout) = match self.versions.get(id) {
             Some(version) => (&CLUSTER_VERSION, version.map(|version| update::evaluate(version, &self.operators, now))),
-            None => (&POOL, self.pools.get(id)?.map(|pool| pool_rollout::evaluate(self, pool))),
+            None => (&POOL, self.pools.get(id)?.map(|pool| pool_rollout::evaluate(self, pool, now))),
         };
         Some(rollout.unwrap_or_else(|Unreadable(name)| Rollout::unreadable(kind, name)))
     }

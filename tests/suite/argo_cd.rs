@@ -31,6 +31,10 @@ fn on(name: &str, commit: u8, stage: fixtures::Stage) -> Value {
 #[test]
 fn synced_and_healthy_is_not_enough() {
     let ago = |count| World::start_time().minus(minutes(count));
+    let later = World::start_time().plus(minutes(1));
+    let running = json!({"phase": "Running", "finishedAt": null});
+    let just_recorded =
+        |at| json!({"status": {"sync": {"status": "OutOfSync"}, "operationState": running, "reconciledAt": at}});
     let prune = json!({"spec": {"syncPolicy": {"automated": {"prune": false}}}, "status": {"resources": [{"status": "OutOfSync", "requiresPruning": true}]}});
     for (stage, patch, state, reason) in [
         (Done, json!({}), State::Updated, "UpToDate"),
@@ -47,12 +51,14 @@ fn synced_and_healthy_is_not_enough() {
             "AwaitingController",
         ),
         (Done, json!({"spec": {"destination": {"namespace": "other"}}}), State::Waiting, "AwaitingController"),
-        (Done, json!({"status": {"reconciledAt": ago(16), "operationState": null}}), State::Unknown, "Stale"),
+        (Done, json!({"status": {"reconciledAt": ago(16), "operationState": null, "history": null}}), State::Unknown, "Stale"),
         (Done, json!({"status": {"reconciledAt": ago(1)}}), State::Updating, "AwaitingHealth"),
         (Done, json!({"status": {"health": {"status": "Degraded"}}}), State::Failed, "Degraded"),
         (Done, json!({"status": {"conditions": [{"type": "ComparisonError"}]}}), State::Failed, "ComparisonFailed"),
         (Done, json!({"status": {"conditions": [{"type": "OrphanedResourceWarning"}]}}), State::Updated, "UpToDate"),
-        (Done, json!({"status": {"sync": {"status": "OutOfSync"}}}), State::NotReady, "Drifted"),
+        (Done, json!({"status": {"sync": {"status": "OutOfSync"}, "reconciledAt": later}}), State::NotReady, "Drifted"),
+        (Done, just_recorded(ago(1)), State::Updating, "AwaitingHealth"),
+        (Done, just_recorded(ago(0)), State::Updating, "AwaitingHealth"),
         (Done, json!({"status": {"operationState": {"phase": "Running"}}}), State::Updated, "UpToDate"),
         (
             Done,

@@ -99,6 +99,7 @@ impl Reader for ApplicationReader {
         let tracks = compared.sources().iter().map(Source::track).zip(sync.revisions());
         // After an error the revision can be the unresolved name, such as HEAD.
         let tracks = tracks.filter(|_| is_compared && matches!(&*sync.status, "Synced" | "OutOfSync"));
+        let health = health(&status, operation.is_none(), deployment.as_ref().and_then(|it| it.deployed_at.0));
         let application = Application {
             // It has no status subresource, so every poll raises its generation.
             header: Header { generation: None, ..metadata.header(APPLICATIONS.kind) },
@@ -128,7 +129,7 @@ impl Reader for ApplicationReader {
             is_delivered: is_compared && (is_recorded || needs_no_sync),
             deployed: deployment
                 .map(|it| (Message::own(&joined(it.revisions().iter().map(|it| &**it))), it.deployed_at.0)),
-            health: health(&status, operation.is_none()),
+            health,
             operation,
             failure,
         };
@@ -212,11 +213,13 @@ fn failure(status: &Status, running: Option<&Operation>) -> Option<Failure<Reaso
     }
 }
 
-fn health(status: &Status, is_idle: bool) -> Health {
-    let finished = status.operation_state.as_ref().and_then(|operation| operation.finished_at.0);
+fn health(status: &Status, is_idle: bool, deployed: Option<Time>) -> Health {
+    // The history gets its entry a moment before the operation ends.
+    let finished = status.operation_state.as_ref().and_then(|operation| operation.finished_at.0).max(deployed);
+    let is_of_that_second = finished.is_some() && status.reconciled_at.0 == finished && status.sync.status != "Synced";
     let health = match &*status.health.status {
         // Another loop works out health, so it can still describe the old workload.
-        _ if status.reconciled_at.0 < finished => HealthStatus::Outdated,
+        _ if status.reconciled_at.0 < finished || is_of_that_second => HealthStatus::Outdated,
         "Healthy" => HealthStatus::Healthy,
         "Suspended" => HealthStatus::Suspended,
         "Degraded" => HealthStatus::Degraded,

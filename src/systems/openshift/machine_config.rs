@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use super::MACHINE_CONFIGS;
 use crate::{
     model::{Id, Name, Time},
-    store::Reader,
+    store::{Reader, Tracked},
     wire::{Meta, Object, Raw, Text, Undecodable},
 };
 
@@ -17,6 +17,7 @@ pub struct MachineConfig {
     pub labels: BTreeMap<String, String>,
     /// No earlier than it got its labels.
     pub labelled: Option<Time>,
+    pub generation: Tracked<Option<i64>>,
     /// For a rendered one, the release that it was rendered for.
     pub release: Option<Text>,
 }
@@ -42,6 +43,7 @@ impl Reader for MachineConfigReader {
             name: metadata.name(MACHINE_CONFIGS.kind),
             labels: metadata.labels.to_map(),
             labelled: metadata.created().max(metadata.metadata_written()),
+            generation: Tracked { value: metadata.generation, changed: metadata.spec_written() },
             release: release.map(|version| Text(version.into())),
         };
         Ok((metadata, config))
@@ -49,5 +51,9 @@ impl Reader for MachineConfigReader {
 
     fn parent(&self, _: &Meta, _: Option<&MachineConfig>) -> Option<Id> {
         Some(every_machine_config())
+    }
+
+    fn inherit(&self, config: &mut MachineConfig, previous: &MachineConfig, now: Time) {
+        config.generation.inherit(&previous.generation, now);
     }
 }

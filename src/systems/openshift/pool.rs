@@ -5,9 +5,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
 use serde::Deserialize;
 
-use super::{POOL, POOLS, drain, machine_config};
+use super::{MACHINE_CONFIGS, POOL, POOLS, drain, machine_config};
 use crate::{
-    model::{AsReason, Counts, Dates, Fault, Id, Observed, Rollout, State, Targets, Time, digest, is_object_name},
+    model::{
+        AsReason, Counts, Dates, Fault, Id, Name, Observed, Rollout, State, Targets, Time, digest, is_object_name,
+    },
     store::Reader,
     systems::labels,
     wire::{Condition, Conditions, IntOrString, List, Meta, Object, Raw, Text, Undecodable, Writes, or_default},
@@ -37,7 +39,9 @@ pub struct Pool {
     /// The rendered configuration that its nodes should run.
     pub rendered: Id,
     /// The MachineConfigs that it was rendered from.
-    pub sources: Vec<Id>,
+    pub sources: Vec<Name>,
+    /// Each new rendering moves it.
+    pub spec_written: Option<Time>,
     pub node_selector: Option<Selector>,
     pub config_selector: Option<Selector>,
     /// Its nodes have never all been ready with that configuration.
@@ -197,7 +201,8 @@ impl PoolObject {
             by_counters,
             dates_of_work,
             rendered: machine_config::named(wanted),
-            sources: source.iter().map(|config| machine_config::named(&config.name)).collect(),
+            sources: source.iter().map(|it| Name::new(MACHINE_CONFIGS.kind, "", &it.name)).collect(),
+            spec_written: self.metadata.spec_written(),
             node_selector: labels::unless_empty(self.spec.node_selector.as_ref()),
             config_selector: labels::unless_empty(self.spec.machine_config_selector.as_ref()),
             has_never_settled: self.status.configuration.name != *wanted,

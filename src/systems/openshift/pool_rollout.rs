@@ -1,5 +1,7 @@
 //! Joins a MachineConfigPool with its Nodes, and with the changes that have yet to be rendered for it.
 
+use std::{collections::BTreeSet, time::Duration};
+
 use kube::core::SelectorExt;
 
 use super::{
@@ -10,17 +12,21 @@ use super::{
     pool::{Obstacle, Pool, every_pool},
 };
 use crate::{
-    model::{Counts, Dates, Fault, Id, Rollout, State, Targets, Time},
+    model::{Counts, Dates, Fault, Id, Name, Rollout, State, Targets, Time},
     systems::mentions::named,
 };
 
-pub fn evaluate(openshift: &OpenShift, pool: &Pool) -> Rollout {
+/// The controller renders five seconds after an edit. One that renders to the same configuration leaves no trace.
+const RENDER_PATIENCE: Duration = Duration::from_mins(1);
+
+pub fn evaluate(openshift: &OpenShift, pool: &Pool, now: Time) -> Rollout {
     let mut rollout = pool.by_counters.clone();
+    rollout.may_be_outdated = rollout.error.is_some();
     let version = Id::of(CLUSTER_VERSIONS.kind, "", "version");
     rollout.depends_on = vec![every_node(), every_pool(), every_machine_config(), every_operator(), version];
     let Some(counts) = rollout.counts().filter(|counts| counts.total() > 0) else { return rollout };
 
-    let unrendered = unrendered_release(openshift, pool, version).or_else(|| unrendered_configs(openshift, pool));
+    let unrendered = unrendered_release(openshift, pool, version).or_else(|| unrendered_configs(openshift, pool, now));
     let queued = if rollout.paused { State::Paused } else { State::Waiting };
     let nodes = members(openshift, pool);
     let reason = match (rollout.paused, &unrendered) {
@@ -60,7 +66,8 @@ pub fn evaluate(openshift: &OpenShift, pool: &Pool) -> Rollout {
     if rollout.unfinished && !counts.has_work() {
         rollout.dates = pool.dates_of_work;
     }
-    if let Some(Unrendered { fault, since, progress }) = unrendered {
+    if let Some(Unrendered { fault, since, progress, until }) = unrendered {
+        (rollout.recheck_at, rollout.no_stall_before) = (until, until);
         rollout.obstacles.push(fault);
         rollout.dates = Dates { started: Dates::default().work([since]).started, ..rollout.dates }.activity([progress]);
         rollout.borrowed_progress = progress;
@@ -98,6 +105,8 @@ struct Unrendered {
     fault: Fault,
     since: Option<Time>,
     progress: Option<Time>,
+    /// It may have changed nothing, which is assumed from then on.
+    until: Option<Time>,
 }
 
 /// The machine config operator updates last, and only then renders the pools for the new release.
@@ -120,20 +129,35 @@ fn unrendered_release(openshift: &OpenShift, pool: &Pool, version: Id) -> Option
         fault: Fault::new(Obstacle::ReleaseNotRendered, None),
         since: update.started,
         progress: operators.filter_map(|operator| operator.last_activity(cluster, update)).max(),
+        until: None,
     })
 }
 
 /// <https://github.com/openshift/machine-config-operator/blob/7ff337a4ffac/pkg/controller/render/render_controller.go>
-fn unrendered_configs(openshift: &OpenShift, pool: &Pool) -> Option<Unrendered> {
+fn unrendered_configs(openshift: &OpenShift, pool: &Pool, now: Time) -> Option<Unrendered> {
     let selector = pool.config_selector.as_ref().filter(|_| !pool.sources.is_empty())?;
-    let selected = openshift.machine_configs.available()?.iter().flatten().filter(|it| selector.matches(&it.labels));
-    let mut lacking = Vec::from_iter(selected.filter(|config| !pool.sources.contains(&config.name.id())));
-    lacking.sort_by_key(|config| &config.name);
-    let names = named("MachineConfig", lacking.iter().map(|config| config.name.name()))?;
-    let since = lacking.iter().filter_map(|config| config.labelled).max();
+    let configs = openshift.machine_configs.available()?;
+    let selected = configs.iter().flatten().filter(|it| selector.matches(&it.labels));
+    let (kept, added): (Vec<_>, Vec<_>) = selected.partition(|config| pool.sources.contains(&config.name));
+    // A dump may have only the rendered ones, or only a few others.
+    let has_all = !kept.is_empty() && configs.get(pool.rendered).is_some();
+    let removed = pool.sources.iter().filter(|name| has_all && configs.get(name.id()).is_none());
+    let sure = Vec::from_iter(added.iter().map(|config| &config.name).chain(removed));
+    let is_fresh = |at: Time| Some(at) >= pool.spec_written && now < at.plus(RENDER_PATIENCE);
+    let edited = Vec::from_iter(kept.iter().filter(|config| config.generation.changed.is_some_and(is_fresh)));
+    let last_edit = edited.iter().filter_map(|config| config.generation.changed).max();
+    let names = BTreeSet::from_iter(sure.iter().copied().chain(edited.iter().map(|config| &config.name)));
+    let names = named("MachineConfig", names.into_iter().map(Name::name))?;
     Some(Unrendered {
         fault: Fault::new(Obstacle::ConfigNotRendered, None).held_up_by(Some(&names)),
-        since,
+        // Nothing dates a deletion.
+        since: added
+            .iter()
+            .filter_map(|config| config.labelled)
+            .max()
+            .max(last_edit)
+            .filter(|_| sure.len() == added.len()),
         progress: None,
+        until: last_edit.filter(|_| sure.is_empty()).map(|at| at.plus(RENDER_PATIENCE)),
     })
 }

@@ -140,6 +140,31 @@ fn a_selected_machine_config_has_to_be_rendered() {
 }
 
 #[test]
+fn an_edited_or_deleted_machine_config_has_to_be_rendered() {
+    let config = |name, generation, at| {
+        let metadata = json!({"name": name, "generation": generation, "labels": {"role": (name != "rendered-worker-a").then_some("worker")}});
+        written(&json!({"metadata": metadata}), at, at)
+    };
+    let mut world = world_with("a", [1, 1, 1, 0, 0], &[]);
+    let sources = json!({"spec": {"configuration": {"source": [{"name": "00-worker"}, {"name": "99-ntp"}]}}});
+    world.put(&POOLS, &edit(&workers("a", [1, 1, 1, 0, 0], world.ago(minutes(9))), sources));
+    for name in ["00-worker", "99-ntp", "rendered-worker-a"] {
+        world.put(&MACHINE_CONFIGS, &config(name, 2, world.ago(minutes(10))));
+    }
+    assert_eq!(world.standing(KIND, "worker"), "complete 1/1: 1 updated");
+    world.put(&MACHINE_CONFIGS, &config("99-ntp", 3, world.now));
+    for _ in ["running", "restarted"] {
+        assert_eq!(world.standing(KIND, "worker"), "progressing 0/1: 1 waiting");
+        world.restart();
+    }
+    world.advance(minutes(1));
+    assert_eq!(world.standing(KIND, "worker"), "complete 1/1: 1 updated");
+    world.delete(&MACHINE_CONFIGS, &config("99-ntp", 3, world.now));
+    world.advance(minutes(5));
+    assert!(world.cause(KIND, "worker").contains("rendered again: MachineConfig 99-ntp"));
+}
+
+#[test]
 fn an_update_to_a_release_with_no_version_is_dated_by_its_history() {
     let mut world = World::of(openshift::systems);
     world.put(&CLUSTER_VERSIONS, &cluster_version(&[entry("Partial", "", world.ago(minutes(61)))]));
