@@ -16,8 +16,9 @@ use crate::harness::{Samples, World, minutes};
 /// Where it does so today. The list should only shrink: an entry that no longer occurs fails the test.
 #[rustfmt::skip]
 const EXCEPTIONS: &[Exception] = &[
-    // Under "What cannot be seen" in docs/systems/.
+    // A running Sveltos leaves just the same objects after an edit that deploys nothing.
     ("ClusterProfile: the controller stops after the handover", &["nothing is deployed"], "complete", Either),
+    // Under "What cannot be seen" in docs/systems/.
     ("ClusterProfile: a failure outlasts a pause", &["the pause ends"], "stalled", Either),
     ("HelmChartProxy: a template is edited during a pause", &["the pause ends while the controller is down"], "complete", Without),
     ("HelmChartProxy: all values are removed", &["Helm upgrades in a loop"], "complete", Without),
