@@ -6,6 +6,7 @@
 mod demo;
 mod drain;
 mod machine_config;
+mod members;
 mod node;
 mod operator;
 mod pool;
@@ -13,11 +14,11 @@ mod pool_rollout;
 mod update;
 mod version;
 
-use std::time::Duration;
+use std::{cell::OnceCell, time::Duration};
 
 use self::{
-    drain::DrainReader, machine_config::MachineConfigReader, node::NodeReader, operator::OperatorReader,
-    pool::PoolReader, version::VersionReader,
+    drain::DrainReader, machine_config::MachineConfigReader, members::Members, node::NodeReader,
+    operator::OperatorReader, pool::PoolReader, version::VersionReader,
 };
 use super::{System, demo::DemoFleet, node::NODES};
 use crate::{
@@ -85,6 +86,7 @@ pub fn systems() -> Vec<Box<dyn System>> {
         nodes: Table::new(&NODES, NodeReader),
         drains: Table::new(&CONFIG_NODES, DrainReader),
         machine_configs: Table::new(&MACHINE_CONFIGS, MachineConfigReader),
+        members: OnceCell::new(),
     })]
 }
 
@@ -95,6 +97,7 @@ struct OpenShift {
     nodes: Table<NodeReader>,
     drains: Table<DrainReader>,
     machine_configs: Table<MachineConfigReader>,
+    members: OnceCell<Members>,
 }
 
 impl System for OpenShift {
@@ -123,6 +126,10 @@ impl System for OpenShift {
             None => (&POOL, self.pools.get(id)?.map(|pool| pool_rollout::evaluate(self, pool, now))),
         };
         Some(rollout.unwrap_or_else(|Unreadable(name)| Rollout::unreadable(kind, name)))
+    }
+
+    fn clear_cache(&mut self) {
+        self.members.take();
     }
 
     fn demo(&self, fleet: &mut DemoFleet) {

@@ -7,6 +7,7 @@ use kube::core::SelectorExt;
 use super::{
     CLUSTER_OPERATORS, CLUSTER_VERSIONS, CONFIG_NODES, OpenShift,
     machine_config::every_machine_config,
+    members::Members,
     node::{Node, Reason, every_node},
     operator::{MACHINE_CONFIG, every_operator},
     pool::{Obstacle, Pool, every_pool},
@@ -28,7 +29,7 @@ pub fn evaluate(openshift: &OpenShift, pool: &Pool, now: Time) -> Rollout {
 
     let unrendered = unrendered_release(openshift, pool, version).or_else(|| unrendered_configs(openshift, pool, now));
     let queued = if rollout.paused { State::Paused } else { State::Waiting };
-    let nodes = members(openshift, pool);
+    let nodes = openshift.members.get_or_init(|| Members::of(openshift)).nodes(openshift, pool);
     let reason = match (rollout.paused, &unrendered) {
         (true, _) => Reason::PoolPaused,
         (_, Some(_)) => Reason::AwaitingRender,
@@ -83,21 +84,6 @@ fn recount(counts: Counts, updated: State) -> Counts {
         outdated.add(if state == State::Updated { updated } else { state }, false, count);
     }
     outdated
-}
-
-/// Master goes before a custom pool, and that before worker. A node in two custom pools belongs to none.
-/// <https://github.com/openshift/machine-config-operator/blob/7ff337a4ffac/pkg/helpers/helpers.go>
-fn members<'a>(openshift: &'a OpenShift, pool: &Pool) -> Vec<&'a Node> {
-    let rank = |pool: &Pool| match pool.by_counters.header.name.name() {
-        "master" | "arbiter" => 2,
-        "worker" => 0,
-        _ => 1,
-    };
-    let selects = |pool: &Pool, node: &Node| pool.node_selector.as_ref().is_some_and(|by| by.matches(&node.labels));
-    let is_rival = |other: &&Pool| !std::ptr::eq(*other, pool) && rank(other) >= rank(pool);
-    let rivals = Vec::from_iter(openshift.pools.iter().flatten().filter(is_rival));
-    let nodes = openshift.nodes.available().into_iter().flat_map(|nodes| nodes.iter().flatten());
-    nodes.filter(|node| selects(pool, node) && !rivals.iter().any(|rival| selects(rival, node))).collect()
 }
 
 /// A change that the pool's configuration does not hold yet, so that no node can have it.
