@@ -51,7 +51,12 @@ fn synced_and_healthy_is_not_enough() {
             "AwaitingController",
         ),
         (Done, json!({"spec": {"destination": {"namespace": "other"}}}), State::Waiting, "AwaitingController"),
-        (Done, json!({"status": {"reconciledAt": ago(16), "operationState": null, "history": null}}), State::Unknown, "Stale"),
+        (
+            Done,
+            json!({"status": {"reconciledAt": ago(16), "operationState": null, "history": null}}),
+            State::Unknown,
+            "Stale",
+        ),
         (Done, json!({"status": {"reconciledAt": ago(1)}}), State::Updating, "AwaitingHealth"),
         (Done, json!({"status": {"health": {"status": "Degraded"}}}), State::Failed, "Degraded"),
         (Done, json!({"status": {"conditions": [{"type": "ComparisonError"}]}}), State::Failed, "ComparisonFailed"),

@@ -198,11 +198,11 @@ fn failure(status: &Status, running: Option<&Operation>) -> Option<Failure<Reaso
         return uncompared.or_else(|| condition("SyncError", Reason::SyncFailed));
     };
     let result = operation.sync_result.as_ref();
-    let hook = result.and_then(|result| result.failed_hook());
+    let hook = result.filter(|_| operation.phase != "Succeeded").and_then(|result| result.failed_hook());
     let reason = if hook.is_some() { Reason::HookFailed } else { Reason::SyncFailed };
     // Later commits that change none of its files leave it Synced, and do not run the hook again.
-    let still_counts =
-        result.is_none_or(|it| it.is_of(&status.sync)) || (hook == Some("PostSync") && status.sync.status == "Synced");
+    let still_counts = result.is_none_or(|it| it.is_of(&status.sync))
+        || (hook.is_some_and(|phase| phase == "PostSync") && status.sync.status == "Synced");
     match (running, &*operation.phase) {
         (Some(_), _) => {
             (operation.retry_count > Some(0)).then(|| of_operation(operation, reason, operation.started_at.0))

@@ -1,7 +1,7 @@
 //! The fields of an Application's status that are read.
 //! <https://github.com/argoproj/argo-cd/blob/37ee009/pkg/apis/application/v1alpha1/types.go>
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use super::fingerprint::{self, Fingerprint, Source};
@@ -22,7 +22,7 @@ pub struct Status {
     pub operation_state: Option<Operation>,
     /// Each holds a copy of the sources, and only the last is decoded.
     history: List<Box<RawValue>>,
-    resources: List<Managed>,
+    resources: Resources,
     #[serde(deserialize_with = "or_default")]
     pub source_hydrator: Hydrator,
 }
@@ -34,7 +34,8 @@ impl Status {
     }
 
     pub fn only_deletions_remain(&self) -> bool {
-        let mut differing = self.resources.iter().filter(|resource| resource.status == "OutOfSync").peekable();
+        let resources = if self.sync.status == "Synced" { Vec::new() } else { self.resources.decode::<Managed>() };
+        let mut differing = resources.iter().filter(|resource| resource.status == "OutOfSync").peekable();
         differing.peek().is_some() && differing.all(|resource| resource.requires_pruning == Some(true))
     }
 }
@@ -108,7 +109,7 @@ pub struct Synced {
     source: Option<Source>,
     sources: List<Source>,
     pub deployed_at: Stamp,
-    resources: List<Outcome>,
+    resources: Resources,
 }
 
 impl Synced {
@@ -122,9 +123,19 @@ impl Synced {
     }
 
     /// The phase of the sync in which a hook failed.
-    pub fn failed_hook(&self) -> Option<&str> {
-        let has_failed = |it: &&Outcome| !it.hook_type.is_empty() && matches!(&*it.hook_phase, "Failed" | "Error");
-        self.resources.iter().find(has_failed).map(|hook| &*hook.sync_phase)
+    pub fn failed_hook(&self) -> Option<Text> {
+        let has_failed = |it: &Outcome| !it.hook_type.is_empty() && matches!(&*it.hook_phase, "Failed" | "Error");
+        self.resources.decode().into_iter().find(has_failed).map(|hook| hook.sync_phase)
+    }
+}
+
+/// Such lists are most of an Application, and matter only when something is wrong, so they are decoded only then.
+#[derive(Default, Deserialize)]
+struct Resources(Option<Box<RawValue>>);
+
+impl Resources {
+    fn decode<T: DeserializeOwned>(&self) -> Vec<T> {
+        self.0.as_ref().and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
     }
 }
 
