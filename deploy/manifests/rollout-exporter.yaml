@@ -35,7 +35,7 @@ rules:
     resources: ["clusteroperators","clusterversions"]
     verbs: [list, watch]
   - apiGroups: ["config.projectsveltos.io"]
-    resources: ["clusterprofiles","clustersummaries","profiles"]
+    resources: ["clusterprofiles","clusterpromotions","clustersummaries","profiles"]
     verbs: [list, watch]
   - apiGroups: ["controlplane.cluster.x-k8s.io"]
     resources: ["kubeadmcontrolplanes"]

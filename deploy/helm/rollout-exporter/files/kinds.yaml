@@ -5,10 +5,11 @@ kinds:
     fitsInANamespace: false
     resources:
       - {group: "config.projectsveltos.io", plural: clusterprofiles, namespaced: false}
+      - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
+      - {group: "config.projectsveltos.io", plural: clusterpromotions, namespaced: false}
       - {group: "config.projectsveltos.io", plural: clustersummaries, namespaced: true}
       - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
-      - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
       - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
       - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
       - {group: "source.toolkit.fluxcd.io", plural: buckets, namespaced: true}
@@ -17,10 +18,23 @@ kinds:
     fitsInANamespace: true
     resources:
       - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
+      - {group: "config.projectsveltos.io", plural: clusterprofiles, namespaced: false}
       - {group: "config.projectsveltos.io", plural: clustersummaries, namespaced: true}
       - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
       - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
+      - {group: "source.toolkit.fluxcd.io", plural: buckets, namespaced: true}
+  - name: ClusterPromotion
+    system: sveltos
+    fitsInANamespace: false
+    resources:
+      - {group: "config.projectsveltos.io", plural: clusterpromotions, namespaced: false}
       - {group: "config.projectsveltos.io", plural: clusterprofiles, namespaced: false}
+      - {group: "config.projectsveltos.io", plural: profiles, namespaced: true}
+      - {group: "config.projectsveltos.io", plural: clustersummaries, namespaced: true}
+      - {group: "lib.projectsveltos.io", plural: sveltosclusters, namespaced: true}
+      - {group: "cluster.x-k8s.io", plural: clusters, namespaced: true}
       - {group: "source.toolkit.fluxcd.io", plural: gitrepositories, namespaced: true}
       - {group: "source.toolkit.fluxcd.io", plural: ocirepositories, namespaced: true}
       - {group: "source.toolkit.fluxcd.io", plural: buckets, namespaced: true}
