@@ -66,6 +66,10 @@ fn populate(control_plane: &ControlPlane) {
         objects.push(edit(&pod, json!({"apiVersion": "v1", "kind": "Pod"})));
     }
     control_plane.kubectl(&["create", "--filename=-"], &objects.iter().map(Value::to_string).collect::<String>());
+    // No controller runs here, and `check-config --live` takes a status that no object has for a mistake.
+    let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
+    let patch = format!("--patch={}", json!({"status": status}));
+    control_plane.kubectl(&["patch", "deployment/it", "--namespace=fleet", "--subresource=status", &patch], "");
     control_plane.kubectl(
         &["create", "clusterrolebinding", "it", "--clusterrole=cluster-admin", "--serviceaccount=fleet:it"],
         "",
