@@ -160,6 +160,10 @@ pub static FAMILIES: &[Family] = &[
         &["state"],
         Subject::Rollout(|report, series| {
             let Some(counts) = report.counts else { return Ok(()) };
+            if series.is_compact && counts.total() == 0 {
+                // With no series at all, the total would read as unknown.
+                return series.labelled([State::Updated.as_str()], 0.0);
+            }
             STATES.into_iter().try_for_each(|state| series.count(state.as_str(), counts[state]))
         }),
     ).essential(),

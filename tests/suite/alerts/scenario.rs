@@ -84,8 +84,10 @@ impl Scrape {
         let value = |family, own: &str| self.series.get(&(format!("fleet_rollout_{family}"), own.to_owned()));
         let is_settled =
             value("phase", "phase='complete'") == Some(&1) && value("targets", "state='updated'") == Some(&10);
+        let is_empty = self.series.iter().all(|((name, _), value)| name != "fleet_rollout_targets" || *value == 0);
         let mut compact = self.clone();
         compact.series.retain(|(name, own), value| match name.strip_prefix("fleet_rollout_") {
+            Some("targets") if is_empty => own == "state='updated'",
             Some("phase" | "targets") => *value > 0,
             Some("labels") => !is_settled || !own.is_empty(),
             Some(_) => !is_settled || metrics::families().any(|it| it.name == name && it.is_essential),
