@@ -36,6 +36,7 @@ fn synced_and_healthy_is_not_enough() {
     let just_recorded =
         |at| json!({"status": {"sync": {"status": "OutOfSync"}, "operationState": running, "reconciledAt": at}});
     let prune = json!({"spec": {"syncPolicy": {"automated": {"prune": false}}}, "status": {"resources": [{"status": "OutOfSync", "requiresPruning": true}]}});
+    let damaged_result = json!({"sync": {"revision": commit(3)}, "operationState": {"syncResult": {"resources": [7]}}});
     for (stage, patch, state, reason) in [
         (Done, json!({}), State::Updated, "UpToDate"),
         (
@@ -73,6 +74,8 @@ fn synced_and_healthy_is_not_enough() {
         ),
         (HookFailed, json!({}), State::Failed, "HookFailed"),
         (HookFailed, json!({"status": {"sync": {"revision": commit(3)}}}), State::Failed, "HookFailed"),
+        (HookFailed, json!({"status": damaged_result}), State::Unknown, "Unreadable"),
+        (Noticed, json!({"status": {"resources": [7]}}), State::Unknown, "Unreadable"),
         (Syncing, json!({}), State::Updating, "Syncing"),
         (Syncing, json!({"status": {"operationState": {"retryCount": 1}}}), State::Failed, "SyncFailed"),
         (Noticed, json!({"status": {"sync": {"status": "Synced"}}}), State::Updated, "UpToDate"),

@@ -86,7 +86,7 @@ impl Reader for ApplicationReader {
         let running = status.operation_state.as_ref().filter(|it| matches!(&*it.phase, "Running" | "Terminating"));
         let operation =
             running.map(|it| (Message::upstream(&it.message), it.started_at.0)).or(requested.map(|_| (None, None)));
-        let (failure, deployment) = (failure(&status, running), status.last_deployment());
+        let (failure, deployment) = (failure(&status, running)?, status.last_deployment());
         let (is_synced, edited) = (sync.status == "Synced", metadata.spec_written());
         // The history does not record the destination, so it proves nothing after an edit.
         let is_recorded =
@@ -124,7 +124,8 @@ impl Reader for ApplicationReader {
                 .as_ref()
                 .is_some_and(|it| it.enabled != Some(false) && may_sync(it)),
             is_synced,
-            needs_pruning: status.only_deletions_remain()
+            needs_pruning: !is_synced
+                && status.only_deletions_remain()?
                 && spec.sync_policy.automated.as_ref().is_none_or(|it| it.prune != Some(true)),
             is_delivered: is_compared && (is_recorded || needs_no_sync),
             deployed: deployment
@@ -182,7 +183,7 @@ fn cluster(Destination { name, server, .. }: &Destination) -> Option<Name> {
     (!matches!(name, "in-cluster" | "kubernetes.default.svc")).then(|| Name::new("Cluster", "", name))
 }
 
-fn failure(status: &Status, running: Option<&Operation>) -> Option<Failure<Reason>> {
+fn failure(status: &Status, running: Option<&Operation>) -> Result<Option<Failure<Reason>>, Undecodable> {
     let condition = |r#type, reason| {
         status.conditions.find(r#type).map(|it| Failure { reason, message: it.message(), since: it.since() })
     };
@@ -195,22 +196,22 @@ fn failure(status: &Status, running: Option<&Operation>) -> Option<Failure<Reaso
         })
         .or_else(|| hydration.map(|it| of_operation(it, Reason::ComparisonFailed, it.finished_at.0)));
     let Some(operation) = status.operation_state.as_ref().filter(|_| uncompared.is_none()) else {
-        return uncompared.or_else(|| condition("SyncError", Reason::SyncFailed));
+        return Ok(uncompared.or_else(|| condition("SyncError", Reason::SyncFailed)));
     };
     let result = operation.sync_result.as_ref();
-    let hook = result.filter(|_| operation.phase != "Succeeded").and_then(|result| result.failed_hook());
+    let hook = result.filter(|_| operation.phase != "Succeeded").map_or(Ok(None), |it| it.failed_hook())?;
     let reason = if hook.is_some() { Reason::HookFailed } else { Reason::SyncFailed };
     // Later commits that change none of its files leave it Synced, and do not run the hook again.
     let still_counts = result.is_none_or(|it| it.is_of(&status.sync))
         || (hook.is_some_and(|phase| phase == "PostSync") && status.sync.status == "Synced");
-    match (running, &*operation.phase) {
+    Ok(match (running, &*operation.phase) {
         (Some(_), _) => {
             (operation.retry_count > Some(0)).then(|| of_operation(operation, reason, operation.started_at.0))
         }
         (None, "Failed" | "Error") if still_counts => Some(of_operation(operation, reason, operation.finished_at.0)),
         (None, "Failed" | "Error") => None,
         (None, _) => condition("SyncError", Reason::SyncFailed),
-    }
+    })
 }
 
 fn health(status: &Status, is_idle: bool, deployed: Option<Time>) -> Health {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::fingerprint::{self, Fingerprint, Source};
 use crate::{
     model::digest,
-    wire::{Conditions, List, Stamp, Text, or_default},
+    wire::{Conditions, List, Stamp, Text, Undecodable, or_default},
 };
 
 #[derive(Default, Deserialize)]
@@ -33,10 +33,10 @@ impl Status {
         serde_json::from_str(self.history.last()?.get()).ok()
     }
 
-    pub fn only_deletions_remain(&self) -> bool {
-        let resources = if self.sync.status == "Synced" { Vec::new() } else { self.resources.decode::<Managed>() };
+    pub fn only_deletions_remain(&self) -> Result<bool, Undecodable> {
+        let resources = self.resources.decode::<Managed>("status.resources")?;
         let mut differing = resources.iter().filter(|resource| resource.status == "OutOfSync").peekable();
-        differing.peek().is_some() && differing.all(|resource| resource.requires_pruning == Some(true))
+        Ok(differing.peek().is_some() && differing.all(|resource| resource.requires_pruning == Some(true)))
     }
 }
 
@@ -123,9 +123,9 @@ impl Synced {
     }
 
     /// The phase of the sync in which a hook failed.
-    pub fn failed_hook(&self) -> Option<Text> {
+    pub fn failed_hook(&self) -> Result<Option<Text>, Undecodable> {
         let has_failed = |it: &Outcome| !it.hook_type.is_empty() && matches!(&*it.hook_phase, "Failed" | "Error");
-        self.resources.decode().into_iter().find(has_failed).map(|hook| hook.sync_phase)
+        Ok(self.resources.decode("status.operationState")?.into_iter().find(has_failed).map(|hook| hook.sync_phase))
     }
 }
 
@@ -134,8 +134,9 @@ impl Synced {
 struct Resources(Option<Box<RawValue>>);
 
 impl Resources {
-    fn decode<T: DeserializeOwned>(&self) -> Vec<T> {
-        self.0.as_ref().and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    fn decode<T: DeserializeOwned>(&self, field: &str) -> Result<Vec<T>, Undecodable> {
+        let Some(json) = &self.0 else { return Ok(Vec::new()) };
+        serde_json::from_str(json.get()).map_err(|_| Undecodable { field: field.into() })
     }
 }
 
