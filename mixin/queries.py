@@ -73,9 +73,9 @@ class Rollouts:
     def total(self) -> str:
         return f"max by ({KEY}) (sum without (state) ({self.raw('targets')}))"
 
-    def ratio(self, with_settled: bool = False) -> str:
+    def ratio(self) -> str:
         """The lowest, rounded down to the tenth of a percent that is shown, so that nothing reads 100% early."""
-        settled = f" or on ({KEY}, instance) {self.in_phase('complete')}" if with_settled else ""
+        settled = f" or on ({KEY}, instance) {self.in_phase('complete')}"
         return f"floor(1000 * min by ({KEY}) ({self.raw('up_to_date_ratio')}{settled}) + 1e-9) / 1000"
 
     def time_without_progress(self) -> str:

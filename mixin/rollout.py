@@ -40,7 +40,7 @@ def build() -> Dashboard:
     states = graph("Targets by state", "The states sum to the total.", {"{{state}}": rollout.targets()}, "none", 24)
     panels: list[AnyPanel] = [
         figure("Phase", "The worst phase that a replica sees.", rollout.rank()).mappings(PHASES),
-        figure("Up to date", ratio_help, rollout.ratio(with_settled=True), "percentunit").decimals(1),
+        figure("Up to date", ratio_help, rollout.ratio(), "percentunit").decimals(1),
         figure("Cause", "What is most in the way.", rollout.cause(), legend="{{reason}}").text_mode(
             BigValueTextMode.NAME
         ),
@@ -79,9 +79,7 @@ def build() -> Dashboard:
             graph("Time without progress", "The rollout is stalled once this passes the deadline.", clock, "s", 8),
             {"without progress": "blue", "deadline": "red"},
         ),
-        graph(
-            "Up to date over time", ratio_help, {"up to date": rollout.ratio(with_settled=True)}, "percentunit", 8
-        ).max(1),
+        graph("Up to date over time", ratio_help, {"up to date": rollout.ratio()}, "percentunit", 8).max(1),
         graph("Generation lag over time", lag_help, {"lag": lag}, "none", 8).decimals(0),
         listing(
             "Versions",

@@ -63,18 +63,6 @@ fn queries(dashboard: &Value) -> impl Iterator<Item = (&str, &str)> {
         .flat_map(|panel| items(&panel["targets"]).map(move |target| (text(&panel["title"]), text(&target["expr"]))))
 }
 
-/// As [`queries`], but where a table shows only the rollouts of its first query, so do its other queries.
-fn shown_queries(dashboard: &Value) -> impl Iterator<Item = (&str, String)> {
-    items(&dashboard["panels"]).flat_map(|panel| {
-        let is_filtered = items(&panel["transformations"]).any(|step| step["id"] == "filterByValue");
-        let first = is_filtered.then(|| text(&panel["targets"][0]["expr"]));
-        items(&panel["targets"]).map(|target| text(&target["expr"])).map(move |query| {
-            let narrowed = first.map(|first| format!("({query}) and on (kind, rollout_namespace, rollout) ({first})"));
-            (text(&panel["title"]), narrowed.unwrap_or_else(|| query.to_owned()))
-        })
-    })
-}
-
 /// Scrapes each address under the given labels, and returns once all have been scraped twice.
 pub fn scraping(targets: &[(&str, Value)]) -> Prometheus {
     let mut config = Prometheus::config(&[]);
@@ -170,13 +158,13 @@ fn assert_same_answers(prometheus: &Prometheus) {
     // The exporter's own dashboard shows each replica apart.
     for dashboard in ["fleet", "rollout"].map(load) {
         let marks = Vec::from_iter(
-            items(&dashboard["annotations"]["list"]).map(|mark| (text(&mark["name"]), text(&mark["expr"]).to_owned())),
+            items(&dashboard["annotations"]["list"]).map(|mark| (text(&mark["name"]), text(&mark["expr"]))),
         );
         let mut answered = 0;
         for choice in choices(prometheus, &dashboard, "one") {
-            for (title, query) in shown_queries(&dashboard).chain(marks.clone()) {
-                let of_one = answer(&query, &choice, "one");
-                assert_eq!(of_one, answer(&query, &choice, "two"), "{title} with {choice:?}");
+            for (title, query) in queries(&dashboard).chain(marks.clone()) {
+                let of_one = answer(query, &choice, "one");
+                assert_eq!(of_one, answer(query, &choice, "two"), "{title} with {choice:?}");
                 answered += usize::from(!of_one.is_empty());
             }
         }
