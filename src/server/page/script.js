@@ -518,7 +518,8 @@ async function refresh() {
 
 /** Keeps the user's place in the history entry, for Back and for a reload. */
 function remember() {
-  if (!place || arrive || place.url !== apiUrl()) return;
+  // A link's new entry has no state until `navigate` has run, and one written before that would look like a return.
+  if (!place || !history.state || arrive || place.url !== apiUrl()) return;
   const spot = { scroll: scrollY, focus: document.activeElement?.getAttribute("href") ?? undefined };
   place = { ...place, ...spot, rows: rowLimit(), list: isList() ? { hash: location.hash, ...spot } : place.list };
   history.replaceState(place, "");

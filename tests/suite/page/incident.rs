@@ -89,6 +89,18 @@ fn the_place_the_filter_and_the_focus_are_kept() {
 }
 
 #[test]
+fn scrolling_that_ends_just_after_a_click_does_not_misplace_the_focus() {
+    let dump = many(230);
+    let exporter = serve(&dump);
+    at_each_width(|browser| {
+        browser.open(&exporter.url("/"));
+        browser.expect(".more a", &["Show more"]);
+        browser.evaluate("[document.querySelector('.more a').click(), dispatchEvent(new Event('scrollend'))]");
+        browser.expect_value(FOCUSED, "r200");
+    });
+}
+
+#[test]
 fn an_outage_is_in_view_with_the_age_of_the_data() {
     let dump = many(40);
     at_each_width(|browser| {
